@@ -1,0 +1,52 @@
+"""One instance, framed and ready for `tf.data`, as a record of fixed size."""
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from tf_stamps.config import Config
+from tf_stamps.data.filters import Instance
+from tf_stamps.geometry import SHAPE_SOFTNESS, photo_frame, shape_frame
+
+_DISTANCE_SUPERSAMPLING = 4
+
+
+def record_type(config: Config) -> np.dtype:
+    framing = config.framing
+    stored = framing.size + 2 * config.augmentation.spare
+    fields = [("photo", "u1", (stored, stored, 3)), ("mask", "u1", (stored, stored, 1))]
+    if framing.kind == "object":
+        fields += [
+            ("context", "u1", (framing.context_size, framing.context_size, 3)),
+            ("box", "f4", (4,)),
+            ("shape", "f2", (framing.shape_size, framing.shape_size, 1)),
+        ]
+    return np.dtype(fields)
+
+
+def make_record(photo: Image.Image, instance: Instance, config: Config) -> np.ndarray:
+    framing, box = config.framing, instance.box
+    record = np.zeros((), record_type(config))
+    stored = len(record["photo"])
+    roomy = photo_frame(framing, box, photo.size, config.augmentation.spare)
+    record["photo"] = roomy.cut_photo(photo, stored)
+    record["mask"] = roomy.cut_mask(instance.mask, box, stored)[..., None]
+    if framing.kind == "object":
+        frame = photo_frame(framing, box, photo.size)
+        record["context"] = frame.cut_photo(photo, framing.context_size)
+        record["box"] = frame.locate(box)
+        fine = framing.shape_size * _DISTANCE_SUPERSAMPLING
+        coverage = shape_frame(framing, box, photo.size).cut_mask(instance.mask, box, fine)
+        record["shape"] = _shape_field(coverage >= 128)[..., None]
+    return record
+
+
+def _shape_field(inside: np.ndarray) -> np.ndarray:
+    """A squashed signed distance, which stays smooth at any scale until it is thresholded."""
+    distance = np.where(
+        inside,
+        ndimage.distance_transform_edt(inside) - 0.5,
+        0.5 - ndimage.distance_transform_edt(~inside),
+    )
+    coarse = Image.fromarray(distance.astype(np.float32)).reduce(_DISTANCE_SUPERSAMPLING)
+    return np.tanh(np.asarray(coarse) / _DISTANCE_SUPERSAMPLING / SHAPE_SOFTNESS)
