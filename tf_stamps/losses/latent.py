@@ -1,0 +1,13 @@
+"""Losses on latent vectors."""
+
+import tensorflow as tf
+
+
+def latent_reconstruction(latent: tf.Tensor, recovered: tf.Tensor) -> tf.Tensor:
+    """Eq. 2 and Eq. 6."""
+    return tf.reduce_mean(tf.abs(latent - recovered), axis=1)
+
+
+def kl_divergence(mean: tf.Tensor, log_variance: tf.Tensor) -> tf.Tensor:
+    """From the encoder's Gaussian to N(0, I), as in Eq. 9."""
+    return tf.reduce_sum(tf.square(mean) + tf.exp(log_variance) - 1 - log_variance, axis=1) / 2

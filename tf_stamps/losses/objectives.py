@@ -1,0 +1,28 @@
+"""What each generator minimises."""
+
+from collections.abc import Mapping
+
+import tensorflow as tf
+
+from tf_stamps.config import MaskWeights, TextureWeights
+
+
+def mask_objective(terms: Mapping[str, tf.Tensor], weights: MaskWeights) -> tf.Tensor:
+    """Eq. 4."""
+    return (
+        weights.adversarial * terms["adversarial"]
+        + weights.feature_matching * terms["feature_matching"]
+        + weights.latent_reconstruction * terms["latent_reconstruction"]
+    )
+
+
+def texture_objective(terms: Mapping[str, tf.Tensor], weights: TextureWeights) -> tf.Tensor:
+    """Eq. 9."""
+    return (
+        weights.adversarial * terms["adversarial"]
+        + weights.latent_reconstruction * terms["latent_reconstruction"]
+        + weights.kl * terms["kl"]
+        + weights.feature_matching * terms["feature_matching"]
+        + weights.perceptual * terms["perceptual"]
+        + weights.image_reconstruction * terms["image_reconstruction"]
+    )

@@ -1,0 +1,209 @@
+"""The default texture networks, which work on a square window around the object."""
+
+import math
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_stamps.config import TextureConfig
+from tf_stamps.networks import layers
+from tf_stamps.networks.layers import leaky
+
+Scene = dict[str, tf.Tensor]  # what `data.hiding.hide_object` gives
+
+_LIGHT_CELLS = 2
+_TYPICAL_BRIGHTNESS = 0.45
+_LIGHT_FOLLOWING = 0.3  # the power of the scene's brightness that scales the object's
+_COMPONENTS = 16
+_COLOUR_EMPHASIS = 3  # three colour channels compete with hundreds of feature channels
+_FIRST_VARIANCE = 0.1
+
+
+def scene_light(scene: Scene) -> tf.Tensor:
+    """The visible background's mean colour in each quarter of the window.
+
+    This is all that these networks learn of a scene. Shown its detail, they recognise the
+    training photo and paint the object that belongs to it, whatever the latent says.
+    """
+    cell = scene["visible"].shape[1] // _LIGHT_CELLS
+    colour = tf.nn.avg_pool2d(layers.full_precision(scene["background"]), cell, cell, "VALID")
+    seen = tf.nn.avg_pool2d(layers.full_precision(scene["visible"]), cell, cell, "VALID")
+    overall = tf.reduce_sum(colour, (1, 2), True) / (tf.reduce_sum(seen, (1, 2), True) + 1e-6)
+    return (colour + 0.05 * overall) / (seen + 0.05)
+
+
+def backdrop(scene: Scene) -> tf.Tensor:
+    """What real and painted objects are judged on: the scene's light, without its clutter."""
+    return tf.image.resize(scene_light(scene), scene["visible"].shape[1:3])
+
+
+class _StyledLevel(layers.Block):
+    """One resolution of the decoder: add noise, apply the style, then refine."""
+
+    def __init__(self, width: int, refine: bool, noise_stream: int | None, name: str) -> None:
+        super().__init__(name=name)
+        self.noise_stream = noise_stream
+        self.style = keras.layers.Dense(
+            2 * width, kernel_initializer=layers.small_weights(0.03), name="style"
+        )
+        if noise_stream is not None:
+            self.noise = layers.conv(
+                width, 1, name="noise", use_bias=False, kernel_initializer=layers.small_weights()
+            )
+        self.norm = layers.instance_norm(affine=False)
+        self.refine = layers.conv(width, 3, name="refine") if refine else None
+
+    def call(self, x: tf.Tensor, code: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        if self.noise_stream is not None:
+            x += self.noise(layers.seeded_noise(seed, self.noise_stream, (*x.shape[1:3], 4)))
+        x = leaky(layers.modulate(self.norm(x), self.style(code)))
+        return x if self.refine is None else x + leaky(self.refine(x))
+
+
+class TextureGenerator(layers.Network):
+    """A U-Net on the mask, styled by the latent and the light. No layer runs at full size."""
+
+    def __init__(self, config: TextureConfig, name: str) -> None:
+        super().__init__(name=name, autocast=False)
+        *inner, outer = config.generator_widths  # from 4 px upwards
+        self.mlp = layers.Mlp([config.mlp_width] * 2, "mlp")
+        down_widths = [width // 2 for width in inner[:0:-1]] + [inner[0]]
+        self.downs = [
+            layers.conv(width, *((6, 4) if index == 0 else (3, 2)), name=f"down{index}")
+            for index, width in enumerate(down_widths)
+        ]
+        self.skips = [layers.conv(width, 1, name=f"skip{i}") for i, width in enumerate(inner[1:])]
+        self.ups = [layers.UpConv(w, f"up{i}") for i, w in enumerate([*inner[1:], outer])]
+        self.levels = [
+            _StyledLevel(
+                width,
+                refine=index < len(inner),
+                noise_stream=index if config.noise and _is_noisy(index, len(inner)) else None,
+                name=f"level{index}",
+            )
+            for index, width in enumerate(config.generator_widths)
+        ]
+        self.out = layers.ShuffleConv(3, "out")
+
+    def call(self, scene: Scene, latent: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        light = scene_light(scene)
+        code = self.mlp(tf.concat([latent, layers.flatten(light)], axis=1))
+        x, encoded = 2 * scene["mask"] - 1, []
+        for down in self.downs:
+            x = leaky(down(x))
+            encoded.append(x)
+        x = self.levels[0](encoded.pop(), code, seed)
+        for index, (up, level) in enumerate(zip(self.ups, self.levels[1:], strict=True)):
+            x = up(x)
+            if encoded:
+                x += self.skips[index](encoded.pop())
+            x = level(x, code, seed)
+        # Scaling by the light holds even for scenes far darker than any in the training data.
+        brightness = (tf.reduce_mean(light, (1, 2, 3), keepdims=True) + 1) / 2
+        gain = ((brightness + 0.02) / _TYPICAL_BRIGHTNESS) ** _LIGHT_FOLLOWING
+        return (tf.tanh(self.out(x)) + 1) * gain - 1
+
+
+def _is_noisy(level: int, inner_levels: int) -> bool:
+    """Noise goes in at the two finest levels that still have a convolution to shape it."""
+    return inner_levels - 2 <= level < inner_levels
+
+
+class _Head(layers.Block):
+    """Logits from one map, told where the object is."""
+
+    def __init__(self, convs: list[tuple[int, int, int]], name: str) -> None:
+        super().__init__(name=name)
+        self.convs = [layers.SpectralConv(*conv, name=f"conv{i}") for i, conv in enumerate(convs)]
+        self.mask = layers.conv(convs[0][0], 1, name="mask", kernel_initializer="zeros")
+        self.logits = layers.SpectralConv(1, 3, name="logits")
+
+    def call(self, x: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+        x = self.convs[0](x)
+        cell = mask.shape[1] // x.shape[1]
+        x = leaky(x + self.mask(tf.nn.avg_pool2d(mask, cell, cell, "VALID")))
+        for layer in self.convs[1:]:
+            x = leaky(layer(x))
+        return self.logits(x)
+
+
+class TextureDiscriminator(layers.Network):
+    """Small heads on the pixels and on frozen features (Projected GAN, Sauer et al., 2021)."""
+
+    def __init__(self, config: TextureConfig, name: str) -> None:
+        super().__init__(name=name)
+        first, second, third, fourth = config.discriminator_widths
+        self.heads = [
+            _Head([(first, 4, 2), (second, 3, 2), (second, 3, 2)], "pixels"),
+            _Head([(third, 3, 2), (fourth, 3, 2)], "fine"),
+            _Head([(fourth, 3, 2), (fourth, 3, 1)], "middle"),
+            _Head([(fourth, 1, 1), (fourth, 3, 2)], "coarse"),
+        ]
+
+    def call(
+        self, view: tf.Tensor, mask: tf.Tensor, frozen: list[tf.Tensor]
+    ) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+        # Pixels are amplified to the features' size, which spectral norm would not let a head do.
+        maps = [4 * view, *frozen]
+        logits = [head(x, mask) for head, x in zip(self.heads, maps, strict=True)]
+        return layers.full_precision((logits, frozen))
+
+
+class TextureEncoder(layers.Network):
+    """Reads the frozen features, which the discriminator has paid for, inside the mask.
+
+    It starts as their whitened principal components. So its latents tell species or coats apart
+    from the first step, and are spread like sampled ones: a generator that can tell the two
+    kinds apart paints blurs for one and garish patterns for the other.
+    """
+
+    def __init__(self, config: TextureConfig, name: str) -> None:
+        super().__init__(name=name, dtype="float32")
+        self.components = max(_COMPONENTS, config.latent_width)
+        self.mean = keras.layers.Dense(
+            config.latent_width,
+            kernel_initializer=keras.initializers.Identity(math.sqrt(1 - _FIRST_VARIANCE)),
+            dtype="float32",
+            name="mean",
+        )
+        self.log_variance = self.add_weight(
+            (config.latent_width,),
+            keras.initializers.Constant(math.log(_FIRST_VARIANCE)),
+            name="log_variance",
+        )
+
+    def build(self, view_shape: Any, frozen_shape: Any) -> None:
+        width = sum(shape[-1] for shape in [view_shape, *frozen_shape])
+        self.centre = self.add_weight((width,), "zeros", trainable=False, name="centre")
+        self.axes = self.add_weight(
+            (width, self.components), layers.small_weights(), trainable=False, name="axes"
+        )
+        self.mean.build((None, self.components))
+
+    @staticmethod
+    def summarise(view: tf.Tensor, mask: tf.Tensor, frozen: list[tf.Tensor]) -> tf.Tensor:
+        means = []
+        for x in layers.full_precision([view, *frozen]):
+            cell = mask.shape[1] // x.shape[1]
+            weights = tf.nn.avg_pool2d(mask, cell, cell, "VALID")
+            area = tf.reduce_sum(weights, (1, 2)) + 1e-3
+            means.append(tf.reduce_sum(x * weights, (1, 2)) / area)
+        return tf.concat(means, axis=1)
+
+    def calibrate(self, summaries: np.ndarray) -> None:
+        """Find the principal components of real objects' summaries."""
+        centre, scale = summaries.mean(axis=0), summaries.std(axis=0)
+        scale += 0.1 * scale.mean() + 1e-6
+        scale[:3] /= _COLOUR_EMPHASIS
+        spreads, axes = np.linalg.eigh(np.cov((summaries - centre) / scale, rowvar=False))
+        spreads, axes = spreads[::-1][: self.components], axes[:, ::-1][:, : self.components]
+        self.centre.assign(centre)
+        self.axes.assign(axes / np.sqrt(spreads.clip(0) + 1e-2) / scale[:, None])
+
+    def call(
+        self, view: tf.Tensor, mask: tf.Tensor, frozen: list[tf.Tensor]
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        mean = self.mean((self.summarise(view, mask, frozen) - self.centre) @ self.axes)
+        return mean, tf.zeros_like(mean) + self.log_variance

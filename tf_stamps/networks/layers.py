@@ -1,0 +1,173 @@
+"""Building blocks that several networks share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+SLOPE = 0.2
+
+
+def leaky(x: tf.Tensor) -> tf.Tensor:
+    return tf.nn.leaky_relu(x, SLOPE)
+
+
+def full_precision(x: Any) -> Any:
+    """Networks may compute in bfloat16; what leaves them is float32."""
+    return tf.nest.map_structure(lambda tensor: tf.cast(tensor, tf.float32), x)
+
+
+def conv(filters: int, size: int, stride: int = 1, *, name: str, **options: Any) -> keras.Layer:
+    options.setdefault("kernel_initializer", "he_normal")
+    return keras.layers.Conv2D(filters, size, stride, "same", name=name, **options)
+
+
+def instance_norm(name: str = "norm", affine: bool = True) -> keras.Layer:
+    return keras.layers.GroupNormalization(
+        groups=-1, epsilon=1e-5, center=affine, scale=affine, name=name
+    )
+
+
+def small_weights(deviation: float = 0.01) -> keras.Initializer:
+    return keras.initializers.RandomNormal(stddev=deviation)
+
+
+def modulate(x: tf.Tensor, style: tf.Tensor) -> tf.Tensor:
+    """A scale and a shift for each channel: with instance norm before it, AdaIN."""
+    scale, shift = tf.split(style[:, None, None, :], 2, axis=-1)
+    return x * (1 + scale) + shift
+
+
+def seeded_noise(seeds: tf.Tensor, stream: int, shape: Sequence[int]) -> tf.Tensor:
+    """Unit Gaussians that depend on each example's seed, not on its batch or replica."""
+    return tf.map_fn(
+        lambda seed: tf.random.stateless_normal(shape, [seed, stream], alg="philox"),
+        seeds,
+        fn_output_signature=tf.TensorSpec(shape, tf.float32),
+    )
+
+
+class Block(keras.Layer):
+    """A layer made of layers, which build themselves on its first call."""
+
+    def build(self, shape: Any) -> None:
+        """Without this, Keras traces every block again for each level of nesting above it."""
+
+
+class Network(Block, keras.Model):
+    pass
+
+
+class Mlp(Block):
+    def __init__(self, widths: Sequence[int], name: str) -> None:
+        super().__init__(name=name)
+        self.dense = [
+            keras.layers.Dense(width, leaky, kernel_initializer="he_normal", name=f"dense{index}")
+            for index, width in enumerate(widths)
+        ]
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        for layer in self.dense:
+            x = layer(x)
+        return x
+
+
+class UpConv(keras.Layer):
+    """Nearest-neighbour doubling and a 3x3 convolution, done as one transposed convolution.
+
+    Taps that fall on the same source pixel are summed first, which is 2.25 times less work.
+    """
+
+    def __init__(self, filters: int, name: str) -> None:
+        super().__init__(name=name)
+        self.filters = filters
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.kernel = self.add_weight((3, 3, shape[-1], self.filters), "he_normal", name="kernel")
+        self.bias = self.add_weight((self.filters,), "zeros", name="bias")
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        taps = tf.constant([[0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]], x.dtype)
+        both_axes = tf.reshape(taps[:, None, :, None] * taps[None, :, None, :], (16, 9))
+        kernel = both_axes @ tf.reshape(self.kernel, (9, -1))
+        kernel = tf.transpose(tf.reshape(kernel, (4, 4, -1, self.filters)), (0, 1, 3, 2))
+        shape = (2 * x.shape[1], 2 * x.shape[2], self.filters)
+        doubled = tf.nn.conv2d_transpose(x, kernel, (tf.shape(x)[0], *shape), 2, "SAME")
+        return tf.nn.bias_add(tf.ensure_shape(doubled, (x.shape[0], *shape)), self.bias)
+
+
+class ShuffleConv(keras.Layer):
+    """Nearest-neighbour doubling and a 5x5 convolution to a few channels, done at half size.
+
+    The four sub-pixels share one kernel, so unlike a free pixel shuffle it draws no checkerboard.
+    """
+
+    def __init__(self, filters: int, name: str) -> None:
+        super().__init__(name=name)
+        self.filters = filters
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        kernel_shape = (5, 5, shape[-1], self.filters)
+        self.kernel = self.add_weight(kernel_shape, small_weights(0.005), name="kernel")
+        self.bias = self.add_weight((self.filters,), "zeros", name="bias")
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        # For each sub-pixel, which of three source pixels each of the five taps falls on.
+        taps = tf.one_hot([[0, 0, 1, 1, 2], [0, 1, 1, 2, 2]], 3, dtype=x.dtype)
+        kernel = tf.einsum("piy,qjx,ijcf->yxcpqf", taps, taps, tf.convert_to_tensor(self.kernel))
+        folded = tf.nn.conv2d(x, tf.reshape(kernel, (3, 3, -1, 4 * self.filters)), 1, "SAME")
+        folded = tf.nn.bias_add(folded, tf.tile(self.bias, [4]))
+        return tf.nn.depth_to_space(full_precision(folded), 2)
+
+
+class SpectralConv(keras.Layer):
+    """A convolution whose kernel is divided by its largest singular value in the forward pass.
+
+    The trainer stores `next_direction()` once a step, so that a call changes no state.
+    """
+
+    def __init__(self, filters: int, size: int, stride: int = 1, *, name: str) -> None:
+        super().__init__(name=name)
+        self.filters, self.size, self.stride = filters, size, stride
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        kernel_shape = (self.size, self.size, shape[-1], self.filters)
+        self.kernel = self.add_weight(kernel_shape, "he_normal", autocast=False, name="kernel")
+        self.bias = self.add_weight((self.filters,), "zeros", name="bias")
+        self.direction = self.add_weight(
+            (self.filters, 1), "random_normal", trainable=False, autocast=False, name="direction"
+        )
+
+    def next_direction(self) -> tf.Tensor:
+        """One step of power iteration."""
+        matrix = tf.reshape(self.kernel, (-1, self.filters))
+        return tf.math.l2_normalize(tf.matmul(matrix, matrix @ self.direction, transpose_a=True))
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        matrix = tf.reshape(self.kernel, (-1, self.filters))
+        largest = tf.norm(matrix @ tf.stop_gradient(self.next_direction()))
+        kernel = tf.cast(self.kernel / largest, x.dtype)
+        return tf.nn.bias_add(tf.nn.conv2d(x, kernel, self.stride, "SAME"), self.bias)
+
+
+class GaussianHead(Block):
+    """An encoder's last layers: the mean and the log variance of a latent vector."""
+
+    def __init__(self, width: int, name: str = "gaussian") -> None:
+        super().__init__(name=name)
+        self.mean = keras.layers.Dense(width, name="mean")
+        # Starting narrow lets the generator see a signal before the KL term widens it.
+        self.log_variance = keras.layers.Dense(
+            width,
+            kernel_initializer=small_weights(),
+            bias_initializer=keras.initializers.Constant(-2),
+            name="log_variance",
+        )
+
+    def call(self, x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        return full_precision((self.mean(x), self.log_variance(x)))
+
+
+def flatten(x: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(x, (-1, x.shape[1:].num_elements()))
