@@ -1,0 +1,182 @@
+"""The run folder: `<runs>/<class>/<stage>/`, which describes itself and holds one checkpoint."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+import msgspec
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from tf_stamps import files
+from tf_stamps.config import STAGES, Config, Stage
+from tf_stamps.contract import BoxStatistics
+from tf_stamps.errors import StampError
+from tf_stamps.names import class_of_folder, folder_name
+
+FORMAT_VERSION = 1
+
+
+class DataRecord(msgspec.Struct):
+    path: str | None  # None for COCO 2017, which is fetched
+    val_fraction: float | None
+    digest: str  # of the training photos and masks
+    training: int
+    validation: int
+
+
+class RunRecord(msgspec.Struct):
+    class_name: str
+    config: Config
+    data: DataRecord
+    boxes: BoxStatistics
+    format_version: int = FORMAT_VERSION
+
+
+class Spent(msgspec.Struct):
+    steps: int = 0
+    seconds: float = 0.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    runs: Path
+    class_name: str
+    stage: Stage
+
+    @property
+    def folder(self) -> Path:
+        return self.runs / folder_name(self.class_name) / self.stage
+
+    @property
+    def sibling(self) -> "Run":
+        return dataclasses.replace(self, stage="texture" if self.stage == "mask" else "mask")
+
+    @property
+    def has_checkpoint(self) -> bool:
+        return self._checkpoint.is_file()
+
+    @property
+    def _checkpoint(self) -> Path:
+        return self.folder / "checkpoint.safetensors"
+
+    @property
+    def _record(self) -> Path:
+        return self.folder / "run.json"
+
+    def preview_path(self, step: int) -> Path:
+        return self.folder / "previews" / f"step-{step:08d}.png"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.folder / ".lock")
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout as error:
+            raise StampError(f"Another process is training {self.folder}. Wait for it.") from error
+        try:
+            files.remove_drafts(self.folder)
+            yield
+        finally:
+            lock.release()
+
+    def read_record(self) -> RunRecord | None:
+        if not (self._record.exists() or self.has_checkpoint):
+            return None
+        try:
+            content = msgspec.json.decode(self._record.read_bytes(), type=dict[str, Any])
+            if content.get("format_version", 0) > FORMAT_VERSION:
+                raise StampError(f"{self.folder} is from a newer tf-stamps. Upgrade to open it.")
+            return msgspec.convert(content, RunRecord)
+        except (FileNotFoundError, msgspec.DecodeError) as error:
+            raise self._damaged(self._record, error) from error
+
+    def trained_record(self) -> RunRecord:
+        record = self.read_record() if self.has_checkpoint else None
+        if record is None:
+            raise StampError(
+                f"The {self.stage} stage of {self.class_name!r} has no checkpoint in {self.runs}. "
+                f"Train it first, with `tf-stamps train` or `python -m trainers.{self.stage}`."
+            )
+        return record
+
+    def write_record(self, record: RunRecord) -> None:
+        files.write_text(self._record, msgspec.json.format(msgspec.json.encode(record)).decode())
+
+    def check_compatible(self, config: Config, data_digest: str | None = None) -> None:
+        """Refuse to continue, or to pair with, a stage that was trained on something else."""
+        advice = "Repeat the original options, or start afresh with another --runs folder."
+        sibling = self.sibling.read_record() if self.sibling.has_checkpoint else None
+        if sibling and sibling.config.framing != config.framing:
+            raise StampError(f"{self.sibling.folder} was trained with other framing. {advice}")
+        record = self.read_record() if self.has_checkpoint else None
+        if record is None:
+            return
+        then, now = (_identity(settings, self.stage) for settings in (record.config, config))
+        if changes := [f"{key} was {then[key]}" for key in now if then[key] != now[key]]:
+            listing = ", ".join(changes[:4]) + (", ..." if changes[4:] else "")
+            raise StampError(f"{self.folder} has another config ({listing}). {advice}")
+        if data_digest not in (None, record.data.digest):
+            source = record.data.path or "COCO 2017"
+            raise StampError(f"{self.folder} was trained on other data ({source}). {advice}")
+
+    def save(self, state: Mapping[str, np.ndarray], spent: Spent) -> None:
+        metadata = {
+            "format_version": str(FORMAT_VERSION),
+            "spent": msgspec.json.encode(spent).decode(),
+        }
+        with files.atomic(self._checkpoint) as draft:
+            safetensors.numpy.save_file(dict(state), draft, metadata)
+
+    def spent(self) -> Spent:
+        if not self.has_checkpoint:
+            return Spent()
+        with self._opened() as checkpoint:
+            return msgspec.json.decode(checkpoint.metadata()["spent"], type=Spent)
+
+    def load(self, prefix: str = "") -> dict[str, np.ndarray]:
+        """The checkpoint's tensors under a prefix, which is taken off their names."""
+        with self._opened() as checkpoint:
+            names = [name for name in checkpoint.keys() if name.startswith(prefix)]  # noqa: SIM118
+            return {name.removeprefix(prefix): checkpoint.get_tensor(name) for name in names}
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        try:
+            with safetensors.safe_open(self._checkpoint, "numpy") as checkpoint:
+                yield checkpoint
+        except safetensors.SafetensorError as error:
+            raise self._damaged(self._checkpoint, error) from error
+
+    def _damaged(self, path: Path, error: Exception) -> StampError:
+        return StampError(f"{path} is damaged ({error}). Restore it, or use another --runs folder.")
+
+
+def trained_classes(runs: Path, stages: int = len(STAGES)) -> list[str]:
+    """Classes with a checkpoint for at least this many stages."""
+    names = [class_of_folder(folder.name) for folder in sorted(runs.glob("[!.]*/"))]
+    return [
+        name
+        for name in names
+        if sum(Run(runs, name, stage).has_checkpoint for stage in STAGES) >= stages
+    ]
+
+
+def _identity(config: Config, stage: Stage) -> dict[str, Any]:
+    """The settings that a stage's weights depend on, by dotted key. A budget may change."""
+    settings = msgspec.to_builtins(config)
+    del settings["texture" if stage == "mask" else "mask"], settings[stage]["budget"]
+    return dict(_flattened(settings))
+
+
+def _flattened(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
