@@ -1,0 +1,40 @@
+"""The computation behind each served signature, from bytes to bytes."""
+
+import keras
+import tensorflow as tf
+
+from tf_stamps.config import Config
+from tf_stamps.contract import MaskInputs, TextureInputs
+from tf_stamps.data import hiding
+from tf_stamps.data.leaning import is_one_sided, leans_right, mirrored
+
+_BLEED_REACH = 7
+
+
+def draw_shape(generator: keras.Model, config: Config, inputs: MaskInputs) -> tf.Tensor:
+    background = hiding.hide_box(hiding.from_bytes(inputs.photo), inputs.box, config.framing)
+    if not is_one_sided(config):
+        return generator(background, inputs.box, inputs.latent)[0]
+    latent, flip = inputs.latent[:, :-1], inputs.latent[:, -1] > 0  # one more latent picks the side
+    return mirrored(generator(mirrored(background, flip), inputs.box, latent)[0], flip)
+
+
+def paint(generator: keras.Model, config: Config, inputs: TextureInputs) -> tf.Tensor:
+    photo, mask = hiding.from_bytes(inputs.photo), tf.cast(inputs.mask, tf.float32) / 255
+    flip = leans_right(mask) & is_one_sided(config)
+    scene = hiding.hide_object(mirrored(photo, flip), mirrored(mask, flip), config.framing)
+    pixels = mirrored(generator(scene, inputs.latent, inputs.noise_seed), flip)
+    return hiding.to_bytes(bleed(pixels, mask))
+
+
+def bleed(pixels: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    """Continue the object's colours past its edge.
+
+    Nothing trains the pixels out there, and a client's upscaling would mix them in as a halo.
+    """
+    trust = mask**4
+    sums = tf.concat([pixels * trust, trust], axis=-1)
+    for window in ((1, _BLEED_REACH), (_BLEED_REACH, 1)):
+        sums = tf.nn.avg_pool2d(sums, window, 1, "SAME")
+    nearby = sums[..., :3] / (sums[..., 3:] + 1e-12)
+    return nearby + trust * (pixels - nearby)
