@@ -1,0 +1,3 @@
+from tf_stamps.commands.main import main
+
+main()

@@ -1,0 +1,149 @@
+"""`stamp`, `retexture`, `insert` and `interpolate`."""
+
+from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageOps
+
+from tf_stamps import files, photos
+from tf_stamps.commands.main import say
+from tf_stamps.commands.opening import open_stamper
+from tf_stamps.errors import StampError
+from tf_stamps.geometry import Box
+from tf_stamps.sheets import contact_sheet
+from tf_stamps.stamping.pipeline import Job
+from tf_stamps.stamping.results import Result
+from tf_stamps.stamping.seeds import checked_seed
+from tf_stamps.stamping.silhouettes import Silhouette
+from tf_stamps.stamping.stamper import checked_box, covering, unusual_box
+
+_CELL = (384, 384)
+_STRIP_FRAMES, _GIF_FRAMES, _GIF_MILLISECONDS = 8, 24, 70
+
+
+def stamp(options: Namespace) -> None:
+    photo = _open_checked(options)
+    _make(options, photo, checked_box(options.box, photo), None)
+
+
+def retexture(options: Namespace) -> None:
+    photo = _open_checked(options, options.mask)
+    shape = covering(options.mask, photo)
+    _make(options, photo, shape.box, shape)
+
+
+def insert(options: Namespace) -> None:
+    photo = _open_checked(options, options.shape)
+    shape = Silhouette.given(photos.open_mask(options.shape), checked_box(options.box, photo))
+    _make(options, photo, shape.box, shape)
+
+
+def interpolate(options: Namespace) -> None:
+    is_gif = options.output.suffix.lower() == ".gif"
+    if not is_gif:
+        photos.check_savable(options.output)
+    photo = photos.open_photo(options.photo)
+    checked_box(options.box, photo)
+    starts = [checked_seed(seed) for seed in (options.shape_seed, options.texture_seed)]
+    ends = [options.to_shape_seed, options.to_texture_seed]
+    if ends == [None, None]:
+        ends = [checked_seed(None), checked_seed(None)]
+    shapes, textures = ((a, a if b is None else b) for a, b in zip(starts, ends, strict=True))
+    with open_stamper(options, options.class_name) as stamper:
+        results = stamper.interpolate(
+            photo,
+            options.box,
+            shape_seeds=shapes,  # type: ignore[arg-type]
+            texture_seeds=textures,  # type: ignore[arg-type]
+            frames=options.frames or (_GIF_FRAMES if is_gif else _STRIP_FRAMES),
+            variety=options.variety,
+        )
+    frames = [_cell(result) for result in results]
+    if is_gif:
+        with files.atomic(options.output) as draft:
+            there_and_back = frames[1:] + frames[-2:0:-1]
+            frames[0].save(draft, append_images=there_and_back, duration=_GIF_MILLISECONDS, loop=0)
+    else:
+        photos.save_picture(contact_sheet(frames, len(frames)), options.output)
+    print(
+        f"{options.output}: --shape-seed {shapes[0]} --to-shape-seed {shapes[1]} "
+        f"--texture-seed {textures[0]} --to-texture-seed {textures[1]}"
+    )
+
+
+def _open_checked(options: Namespace, *other_inputs: Path) -> Image.Image:
+    """Open the photo, and refuse bad output names before any slow work."""
+    taken = [options.photo, *other_inputs, options.output]
+    for flag, path in (("--mask-out", options.mask_out), ("--cutout", options.cutout)):
+        if path is None:
+            continue
+        if options.variants:
+            raise StampError(f"{flag} is for one object. Pick seeds with --variants first.")
+        if any(_same_file(path, other) for other in taken):
+            raise StampError(f"{flag} would overwrite {path}. Give it a name of its own.")
+        if path.suffix.lower() != ".png":
+            raise StampError(f"{flag} needs a .png name, which keeps every value exact.")
+        photos.check_savable(path)
+        taken.append(path)
+    photo = photos.open_photo(options.photo)
+    photos.check_savable(options.output, photo)
+    return photo
+
+
+def _make(options: Namespace, photo: Image.Image, box: Box, shape: Silhouette | None) -> None:
+    given = [] if shape else [options.shape_seed]
+    if (options.variants or 1) > 1 and None not in [*given, options.texture_seed]:
+        raise StampError("With every seed given, all variants are the same. Leave one out.")
+    jobs = [
+        Job(
+            photo,
+            box,
+            shape or checked_seed(options.shape_seed),
+            checked_seed(options.texture_seed),
+            options.variety,
+        )
+        for _ in range(options.variants or 1)
+    ]
+    with open_stamper(options, options.class_name) as stamper:
+        if shape is None and (note := unusual_box(box, stamper.description)):
+            say(f"warning: {note}")
+        results = stamper.run(jobs)
+    if options.server:
+        say(f"Answered by version {results[0].version} at {options.server}.")
+
+    if options.variants:
+        cells = [_numbered(_cell(result), number) for number, result in enumerate(results, 1)]
+        photos.save_picture(contact_sheet(cells), options.output)
+        for number, result in enumerate(results, 1):
+            print(f"{number}: {_seed_flags(result)}")
+        print(options.output)
+        return
+    outputs = {options.output: "image", options.mask_out: "mask", options.cutout: "cutout"}
+    with ExitStack() as together:  # if one cannot be written, none is
+        for path, part in outputs.items():
+            if path is not None:
+                draft = together.enter_context(files.atomic(path))
+                photos.encode_picture(getattr(results[0], part), draft, path.suffix)
+    print(f"{options.output}: {_seed_flags(results[0])}")
+
+
+def _seed_flags(result: Result) -> str:
+    shape = "" if result.shape_seed is None else f"--shape-seed {result.shape_seed} "
+    return f"{shape}--texture-seed {result.texture_seed}"
+
+
+def _cell(result: Result) -> Image.Image:
+    return photos.flattened(ImageOps.contain(result.close_up(), _CELL))
+
+
+def _numbered(cell: Image.Image, number: int) -> Image.Image:
+    ImageDraw.Draw(cell).text(
+        (8, 4), str(number), font_size=20, stroke_width=2, stroke_fill="black"
+    )
+    return cell
+
+
+def _same_file(first: Path, second: Path) -> bool:
+    both_exist = first.exists() and second.exists()
+    return first.samefile(second) if both_exist else first.resolve() == second.resolve()
