@@ -155,6 +155,12 @@ class Config:
             compact = self.stage(stage).networks == "compact"
             if size != 4 * 2**levels if compact else size % 2**levels:
                 raise ValueError(f"{levels} {stage}.generator_widths cannot draw {size} px")
+        if self.texture.networks == "compact" and (
+            len(self.texture.discriminator_widths) != 4 or self.framing.size < 32
+        ):
+            raise ValueError("compact texture networks need four discriminator_widths and 32 px")
+        if self.framing.kind == "object" and self.framing.context_size % 4:
+            raise ValueError("framing.context_size must be a multiple of 4")
         if (self.mask.networks == "paper") != (self.framing.kind == "photo"):
             raise ValueError('mask.networks "paper" and framing.kind "photo" go together')
         if self.augmentation.shift > self.augmentation.spare:

@@ -87,6 +87,11 @@ class Description(msgspec.Struct):
     training: dict[str, Any]  # for people, and for --init: each stage's config and effort
     format_version: int = FORMAT_VERSION
 
+    def digest(self) -> str:
+        """Tells apart models that share a class name and a version number."""
+        effort = {stage: facts["spent"] for stage, facts in self.training.items()}
+        return hashlib.sha256(msgspec.json.encode([effort, self.boxes])).hexdigest()[:16]
+
     @classmethod
     def parse(cls, text: bytes, source: str) -> "Description":
         try:

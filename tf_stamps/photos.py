@@ -16,7 +16,7 @@ from PIL import ExifTags, Image, ImageCms, ImageOps
 from tf_stamps import files
 from tf_stamps.errors import StampError
 
-Picture = str | os.PathLike[str] | Image.Image | np.ndarray
+Picture = str | os.PathLike[str] | io.BytesIO | Image.Image | np.ndarray
 
 MAX_PIXELS = 160_000_000
 MID_GREY = (128, 128, 128)
@@ -25,7 +25,7 @@ PHOTO_SUFFIXES = frozenset(
 )
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "HEIF", "AVIF", "GIF", "PPM")
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
-    ".png": {"format": "PNG", "compress_level": 3},
+    ".png": {"format": "PNG", "compress_level": 1},
     ".jpg": {"format": "JPEG", "quality": 95, "subsampling": 0},
     ".jpeg": {"format": "JPEG", "quality": 95, "subsampling": 0},
     ".webp": {"format": "WEBP", "quality": 95},
@@ -40,7 +40,7 @@ pillow_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def open_photo(picture: Picture | io.BytesIO) -> Image.Image:
+def open_photo(picture: Picture) -> Image.Image:
     """An upright "RGB" or "RGBA" image that the caller owns, with no metadata but its profile."""
     image = upright(picture)
     profile = image.info.get("icc_profile")
@@ -57,7 +57,7 @@ def open_photo(picture: Picture | io.BytesIO) -> Image.Image:
     return image
 
 
-def open_mask(picture: Picture | io.BytesIO) -> Image.Image:
+def open_mask(picture: Picture) -> Image.Image:
     """Coverage as an "L" image, from 0/1, 0/255, soft, palette or alpha masks."""
     image = upright(picture, keep_depth=True)
     if image.has_transparency_data:
@@ -80,7 +80,7 @@ def has_colour(image: Image.Image) -> bool:
     return not red.tobytes() == green.tobytes() == blue.tobytes()
 
 
-def upright(picture: Picture | io.BytesIO, keep_depth: bool = False) -> Image.Image:
+def upright(picture: Picture, keep_depth: bool = False) -> Image.Image:
     if isinstance(picture, np.ndarray):
         image = _from_array(picture)
     elif isinstance(picture, Image.Image):
@@ -89,6 +89,8 @@ def upright(picture: Picture | io.BytesIO, keep_depth: bool = False) -> Image.Im
     else:
         with opened(picture) as image:
             ImageOps.exif_transpose(image, in_place=True)
+    if image.mode == "F":
+        return _from_array(np.asarray(image))
     if image.mode.startswith("I") and not keep_depth:
         return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     return image
@@ -151,6 +153,11 @@ def encode_picture(image: Image.Image, into: Path | io.BytesIO, suffix: str) -> 
     if options["format"] == "JPEG" and image.mode == "RGBA":
         image = image.convert("RGB")
     image.save(into, icc_profile=image.info.get("icc_profile"), **options)
+
+
+def encoded(image: Image.Image, suffix: str) -> bytes:
+    encode_picture(image, content := io.BytesIO(), suffix)
+    return content.getvalue()
 
 
 def photos_in(folder: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import operator
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -48,6 +49,25 @@ def numbers(form: str) -> Callable[[str], tuple[float, ...]]:
     return parse
 
 
+def span(kind: type, low: float, high: float, count: int = 2) -> Callable[[str], tuple[Any, ...]]:
+    """Lower ends and then upper ends, as in MIN,MAX or L,T,R,B. A lone number is both ends."""
+
+    def parse(text: str) -> tuple[Any, ...]:
+        values = tuple(map(number(kind, low, high), text.split(",")))
+        values *= 2 if len(values) == 1 else 1
+        if len(values) != count or any(map(operator.gt, values, values[count // 2 :])):
+            raise argparse.ArgumentTypeError(
+                f"needs {count} numbers, low before high, not {text!r}"
+            )
+        return values
+
+    return parse
+
+
+def shard(text: str) -> tuple[int, ...]:
+    return span(int, 1, math.inf)(text.replace("/", ",") if "/" in text else f"{text},")
+
+
 seed = number(int, 0, 2**63 - 1)
 share = number(float, 0, 1)
 
@@ -55,6 +75,17 @@ share = number(float, 0, 1)
 def add_class(parser: argparse.ArgumentParser, required: bool = True) -> None:
     parser.add_argument(
         "--class", dest="class_name", required=required, metavar="NAME", help="the object class"
+    )
+
+
+def add_classes(parser: argparse.ArgumentParser, required: bool) -> None:
+    parser.add_argument(
+        "--class",
+        dest="class_names",
+        action="append",
+        required=required,
+        metavar="NAME",
+        help="an object class; repeat it for several",
     )
 
 

@@ -20,6 +20,8 @@ def build_parser() -> Parser:
         return command
 
     _add_stamping(add)
+    _add_studio(add)
+    _add_synthesis(add)
     _add_training(add)
     _add_evaluation(add)
     _add_serving(add)
@@ -56,6 +58,56 @@ def _add_stamping(add: AddCommand) -> None:
     morph.add_argument("--to-shape-seed", type=shared.seed, metavar="N")
     morph.add_argument("--to-texture-seed", type=shared.seed, metavar="N")
     morph.add_argument("--frames", type=number(int, 2, 256), metavar="N")
+
+
+def _add_studio(add: AddCommand) -> None:
+    studio = add("studio", "studio.studio", "compose a picture in the browser")
+    shared.add_classes(studio, required=False)
+    studio.add_argument("--port", type=number(int, 0, 65535), default=8600)
+    studio.add_argument("--no-browser", action="store_true", help="only print the address")
+    shared.add_model_source(studio)
+
+    render = add("render", "studio.render", "make the picture of a studio scene file")
+    render.add_argument("scene", type=Path)
+    render.add_argument("-o", "--output", type=Path, metavar="OUT", help="default: SCENE as .png")
+    render.add_argument("--latest", action="store_true", help="even with other models than its own")
+    shared.add_model_source(render)
+
+
+def _add_synthesis(add: AddCommand) -> None:
+    command = add("synthesize", "synthesize.synthesize", "make a labelled data set")
+    shared.add_classes(command, required=True)
+    command.add_argument("--backgrounds", type=Path, required=True, metavar="DIR")
+    command.add_argument("--count", type=number(int, 1, 10**8), required=True, help="of pictures")
+    shared.add_output(command, "the data set's folder")
+    command.add_argument(
+        "--objects",
+        type=shared.span(int, 0, 100),
+        default=(1, 1),
+        metavar="MIN,MAX",
+        help="in a picture (default: 1)",
+    )
+    command.add_argument(
+        "--size",
+        type=shared.span(float, 0.001, 10),
+        metavar="MIN,MAX",
+        help="a box's longer side over the photo's shorter one (default: as in training)",
+    )
+    command.add_argument(
+        "--region",
+        type=shared.span(float, 0, 1, count=4),
+        metavar="L,T,R,B",
+        help="where centres fall, as shares of the photo (default: as in training)",
+    )
+    command.add_argument("--format", choices=["coco", "yolo"], default="coco")
+    command.add_argument("--image-format", choices=["jpg", "png"], default="jpg")
+    command.add_argument("--seed", type=shared.seed, default=0)
+    command.add_argument(
+        "--shard", type=shared.shard, default=(1, 1), metavar="K/N", help="make the K-th of N parts"
+    )
+    command.add_argument("--workers", type=number(int, 1, 256), help="default: one for each core")
+    shared.add_variety(command)
+    shared.add_model_source(command)
 
 
 def _add_training(add: AddCommand) -> None:

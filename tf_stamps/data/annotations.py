@@ -7,6 +7,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from tf_stamps.errors import StampError
+
 MAX_ANNOTATION_BYTES = 2 * 2**30
 MAX_INSTANCES = 1_000_000  # of one class
 
@@ -14,8 +16,20 @@ _HELD_OUT = re.compile(r"(?<![a-z])(val|valid|validation|test|testing)(?![a-z])"
 _TRAINING = re.compile(r"(?<![a-z])(train|training)(?![a-z])")
 
 
+class NoAnnotationsError(StampError):
+    """A file or folder is sound, but holds no instance annotations."""
+
+
 class Unusable(Exception):
     """One instance cannot be learnt from. The message is the reason that is counted."""
+
+
+class OnlyABox(Unusable):
+    """An annotation without an outline, which still labels the pixels in its box."""
+
+    def __init__(self, pixels: np.ndarray | None = None) -> None:
+        super().__init__("a box without a segmentation")
+        self.pixels = pixels
 
 
 class PhotoLayout(NamedTuple):
@@ -42,6 +56,7 @@ class Annotation:
     held_out: bool
     outline: Outline | Unusable
     padding: int = 0  # transparent pixels to add around a photo that is cropped to its object
+    is_crowd: bool = False
 
 
 # Annotations by class name, as the data spells it. A reader that is asked for one class may leave

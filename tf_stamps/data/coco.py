@@ -9,17 +9,19 @@ from pathlib import Path
 
 import msgspec
 
-from tf_stamps.data.annotations import MAX_ANNOTATION_BYTES, Annotation, Catalogue, Unusable
+from tf_stamps.data.annotations import (
+    MAX_ANNOTATION_BYTES,
+    Annotation,
+    Catalogue,
+    NoAnnotationsError,
+    Unusable,
+)
 from tf_stamps.data.coco_outlines import CocoOutline
 from tf_stamps.errors import StampError
 from tf_stamps.names import canonical
 
 Id = int | str
 FindPhoto = Callable[[str, bool], Path | None]  # by file name, and whether its last part is unique
-
-
-class OtherJson(StampError):
-    """Valid JSON that holds something other than COCO instances."""
 
 
 class _Image(msgspec.Struct, gc=False):
@@ -40,6 +42,7 @@ class _Annotation(msgspec.Struct, gc=False):
     iscrowd: bool | None = False
     # Outlines are most of a file and few are wanted, so they stay views of its bytes.
     segmentation: msgspec.Raw = msgspec.Raw(b"null")
+    bbox: msgspec.Raw = msgspec.Raw(b"null")
 
 
 class _File(msgspec.Struct):
@@ -61,13 +64,12 @@ def read_coco(path: Path, wanted: str | None, held_out: bool, find: FindPhoto) -
         image = images.get(image_id)
         if image is None or image_id in clashing:
             return Annotation(None, held_out, Unusable("an image id that names no single photo"))
-        if entry.iscrowd:
-            return Annotation(None, held_out, Unusable("a crowd"))
         if image_id not in photos:
             photos[image_id] = find(image.file_name, last_parts[_last_part(image.file_name)] == 1)
         width, height = round(image.width or 0), round(image.height or 0)
         size = (width, height) if min(width, height) > 0 else None
-        return Annotation(photos[image_id], held_out, CocoOutline(bytes(entry.segmentation), size))
+        outline = CocoOutline(bytes(entry.segmentation), size, bytes(entry.bbox))
+        return Annotation(photos[image_id], held_out, outline, is_crowd=bool(entry.iscrowd))
 
     catalogue: Catalogue = {name: [] for name in names.values()}
     is_wanted = functools.cache(lambda name: wanted in (None, canonical(name)))
@@ -103,9 +105,11 @@ def _explain(path: Path, content: bytes, fault: str) -> StampError:
         (b'"from_name"', "Label Studio's own format"),
     ):
         if marker in content:
-            return OtherJson(f"{path} holds {kind}. Export it as COCO instances.")
+            return NoAnnotationsError(f"{path} holds {kind}. Export it as COCO instances.")
     is_damaged_coco = b'"annotations"' in content and b'"images"' in content
-    return (StampError if is_damaged_coco else OtherJson)(f"{path} is not COCO JSON: {fault}.")
+    return (StampError if is_damaged_coco else NoAnnotationsError)(
+        f"{path} is not COCO JSON: {fault}."
+    )
 
 
 def _last_part(file_name: str) -> str:

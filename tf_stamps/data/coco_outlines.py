@@ -1,18 +1,17 @@
 """COCO's three kinds of segmentation, checked and then drawn by pycocotools."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 import numpy as np
 from pycocotools import mask as coco_mask
 
 from tf_stamps.data.alignment import aligned, canvas_size
-from tf_stamps.data.annotations import PhotoLayout, Unusable
+from tf_stamps.data.annotations import OnlyABox, PhotoLayout, Unusable
 from tf_stamps.photos import MAX_PIXELS
 
-NO_SEGMENTATION = "a box without a segmentation"
 _POLYGON_OVERHANG = 0.1  # of the photo; more means that it was drawn on something else
 
 
@@ -28,6 +27,7 @@ _SEGMENTATION = msgspec.json.Decoder(_Rle | list[list[float] | float] | None, st
 class CocoOutline:
     segmentation: bytes  # JSON, left unparsed until it is needed
     size: tuple[int, int] | None  # of the photo, as the JSON has it
+    bbox: bytes = b"null"
 
     @property
     def is_polygon(self) -> bool:
@@ -44,12 +44,25 @@ class CocoOutline:
         if isinstance(segmentation, _Rle):
             return aligned(_draw_runs(segmentation), photo)
         if not segmentation:
-            raise Unusable(NO_SEGMENTATION)
+            raise OnlyABox(self._draw_box(photo))
         # Some tools write one polygon without the list around it.
-        rings = [ring for ring in segmentation if isinstance(ring, list)] or [segmentation]
+        rings: list[Any] = [r for r in segmentation if isinstance(r, list)] or [segmentation]
+        return self._draw_rings(rings, photo)
+
+    def _draw_rings(self, rings: Sequence[Sequence[float]], photo: PhotoLayout) -> np.ndarray:
         annotated = self.size or photo.size
-        mask = draw_polygons(rings, annotated, canvas_size(annotated, photo))  # type: ignore[arg-type]
-        return aligned(mask, photo)
+        return aligned(draw_polygons(rings, annotated, canvas_size(annotated, photo)), photo)
+
+    def _draw_box(self, photo: PhotoLayout) -> np.ndarray | None:
+        try:
+            edges = msgspec.json.decode(self.bbox, type=tuple[float, float, float, float])
+            return self._draw_rings([rectangle(*edges)], photo)
+        except (msgspec.ValidationError, Unusable):
+            return None
+
+
+def rectangle(left: float, top: float, width: float, height: float) -> list[float]:
+    return [left, top, left + width, top, left + width, top + height, left, top + height]
 
 
 def draw_polygons(
@@ -78,8 +91,7 @@ def _draw_runs(rle: _Rle) -> np.ndarray:
 
 
 def _decode(rle: object) -> np.ndarray:
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return coco_mask.decode(rle).view(bool)
+    return coco_mask.decode(rle).view(bool)
 
 
 def _unpack_runs(text: str) -> list[int]:

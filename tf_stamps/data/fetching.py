@@ -105,6 +105,8 @@ def _read_split(root: Path, split: str, class_name: str) -> list[Annotation]:
 def _prejudged(annotation: Annotation, filters: Filters) -> Annotation:
     """Filter by the JSON's own sizes, before the photo is there."""
     outline = annotation.outline
+    if annotation.is_crowd:
+        return dataclasses.replace(annotation, photo=None)
     try:
         if isinstance(outline, CocoOutline) and outline.size is not None:
             usable_instance(outline, PhotoLayout(outline.size), filters)

@@ -124,7 +124,8 @@ def _cache_key(annotations: Sequence[Annotation], config: Config) -> str:
     for annotation in annotations:
         outline = annotation.outline
         stamp = outline if isinstance(outline, Unusable) else outline.stamp()
-        digest.update(repr((file_stamp(annotation.photo), annotation.held_out, stamp)).encode())
+        facts = file_stamp(annotation.photo), annotation.held_out, annotation.is_crowd, stamp
+        digest.update(repr(facts).encode())
     return digest.hexdigest()[:32]
 
 

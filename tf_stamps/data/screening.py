@@ -38,7 +38,9 @@ def screen(
     """Yield `use` of each usable instance, and count the others in `dropped` by reason."""
     by_photo = defaultdict(list)
     for annotation in annotations:
-        if isinstance(annotation.outline, Unusable):
+        if annotation.is_crowd:
+            dropped["a crowd"] += 1
+        elif isinstance(annotation.outline, Unusable):
             dropped[str(annotation.outline)] += 1
         elif annotation.photo is None or not annotation.photo.exists():
             dropped["its photo is missing"] += 1
@@ -66,12 +68,7 @@ def _screen_photo(
     path: Path, annotations: list[Annotation], filters: Filters
 ) -> Iterator[Found | Unusable]:
     padding = annotations[0].padding
-    with photos.opened(path) as header:
-        orientation = photos.orientation(header)
-        # Pillow reports a TIFF's size as already turned.
-        is_turned = orientation > 4 and header.format != "TIFF"
-        width, height = header.size[::-1] if is_turned else header.size
-    layout = PhotoLayout((width + 2 * padding, height + 2 * padding), orientation)
+    layout = read_layout(path, padding)
     photo, seen = None, set()
     # Held-out listings go first, so that they are the ones kept of an instance listed twice.
     for annotation in sorted(annotations, key=lambda annotation: not annotation.held_out):
@@ -89,6 +86,16 @@ def _screen_photo(
             photo = photos.open_photo(path)
             photo = ImageOps.expand(photo, padding) if padding else photo
         yield Found(annotation, photo, instance)
+
+
+def read_layout(path: Path, padding: int = 0) -> PhotoLayout:
+    """From the file's header alone."""
+    with photos.opened(path) as header:
+        orientation = photos.orientation(header)
+        # Pillow reports a TIFF's size as already turned.
+        is_turned = orientation > 4 and header.format != "TIFF"
+        width, height = header.size[::-1] if is_turned else header.size
+    return PhotoLayout((width + 2 * padding, height + 2 * padding), orientation)
 
 
 def describe_drops(dropped: dict[str, int], usable: int) -> list[str]:

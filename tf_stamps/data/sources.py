@@ -3,8 +3,14 @@
 from pathlib import Path
 
 from tf_stamps.data import folders
-from tf_stamps.data.annotations import MAX_INSTANCES, Annotation, Catalogue, named_split
-from tf_stamps.data.coco import OtherJson, read_coco
+from tf_stamps.data.annotations import (
+    MAX_INSTANCES,
+    Annotation,
+    Catalogue,
+    NoAnnotationsError,
+    named_split,
+)
+from tf_stamps.data.coco import read_coco
 from tf_stamps.data.photo_finder import PhotoFinder
 from tf_stamps.data.yolo import read_yolo
 from tf_stamps.errors import StampError
@@ -12,16 +18,16 @@ from tf_stamps.names import canonical, unknown_class
 from tf_stamps.photos import is_hidden, photos_in
 
 
-def read_catalogue(path: Path, class_name: str | None = None) -> Catalogue:
+def read_catalogue(path: Path, class_name: str | None = None, cutouts: bool = True) -> Catalogue:
     """All classes, or only the named one's annotations. It names the class of unlabelled data."""
     merged: Catalogue = {}
     spellings: dict[str, str] = {}
-    for name, members in _read(path, class_name).items():
+    for name, members in _read(path, class_name, cutouts).items():
         merged.setdefault(spellings.setdefault(canonical(name), name), []).extend(members)
     return merged
 
 
-def _read(path: Path, class_name: str | None) -> Catalogue:
+def _read(path: Path, class_name: str | None, cutouts: bool) -> Catalogue:
     if not path.exists():
         raise StampError(f"No data set at {path}. Pass --data a folder or a COCO JSON file.")
     path, wanted = path.absolute(), canonical(class_name) if class_name else None
@@ -30,12 +36,12 @@ def _read(path: Path, class_name: str | None) -> Catalogue:
     root = path.parent if path.is_file() else path
 
     catalogue: Catalogue = {}
-    others: list[OtherJson] = []
+    others: list[NoAnnotationsError] = []
     for file in _json_files(root):
         try:
             for name, members in _read_json(file, file.relative_to(root), wanted).items():
                 catalogue.setdefault(name, []).extend(members)
-        except OtherJson as other:
+        except NoAnnotationsError as other:
             others.append(other)
     if catalogue:
         return catalogue
@@ -43,10 +49,12 @@ def _read(path: Path, class_name: str | None) -> Catalogue:
     pictures = photos_in(root)
     if catalogue := read_yolo(root, pictures):
         return catalogue
-    unlabelled = folders.read_mask_folders(root, pictures) or folders.read_cutouts(root, pictures)
+    unlabelled = folders.read_mask_folders(root, pictures)
+    if cutouts and not unlabelled:
+        unlabelled = folders.read_cutouts(root, pictures)
     if unlabelled:
         return {class_name or root.resolve().name: unlabelled}
-    raise next(iter(others), None) or StampError(
+    raise next(iter(others), None) or NoAnnotationsError(
         f"Found no annotations in {path}. It needs COCO JSON, YOLO labels, images/ and masks/, "
         "or PNG cut-outs."
     )

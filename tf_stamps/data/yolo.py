@@ -10,10 +10,11 @@ from tf_stamps.data.annotations import (
     MAX_ANNOTATION_BYTES,
     Annotation,
     Catalogue,
+    OnlyABox,
     PhotoLayout,
     Unusable,
 )
-from tf_stamps.data.coco_outlines import NO_SEGMENTATION, draw_polygons
+from tf_stamps.data.coco_outlines import draw_polygons, rectangle
 from tf_stamps.data.folders import Pairing, is_held_out
 from tf_stamps.errors import StampError
 from tf_stamps.photos import is_hidden
@@ -33,7 +34,9 @@ class _Polygon:
         except ValueError as error:
             raise Unusable("malformed segmentation") from error
         if len(ring) == 4:
-            raise Unusable(NO_SEGMENTATION)
+            x, y, width, height = ring
+            box = rectangle(x - width / 2, y - height / 2, width, height)
+            raise OnlyABox(draw_polygons([box], (1, 1), photo.size))
         return draw_polygons([ring], (1, 1), photo.size)
 
 

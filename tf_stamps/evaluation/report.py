@@ -2,7 +2,6 @@
 
 import base64
 import html
-import io
 from typing import Any
 
 from PIL import Image
@@ -69,8 +68,9 @@ def as_html(title: str, evaluation: Evaluation) -> str:
         parts.append(tagged("h2", name))
         for view in ("composites", "objects"):
             cells = [Image.fromarray(specimen.views[view]) for specimen in specimens[:_SHOWN]]
-            photos.encode_picture(contact_sheet(cells, _COLUMNS), data := io.BytesIO(), ".jpg")
-            encoded = base64.b64encode(data.getvalue()).decode()
+            encoded = base64.b64encode(
+                photos.encoded(contact_sheet(cells, _COLUMNS), ".jpg")
+            ).decode()
             parts.append(f'<p><img alt="{view}" src="data:image/jpeg;base64,{encoded}"></p>')
     return "\n".join(parts)
 

@@ -25,7 +25,7 @@ _CHANNEL_OPTIONS = [
     ("grpc.max_reconnect_backoff_ms", 1000),
 ]
 _ADVICE = {
-    grpc.StatusCode.UNAVAILABLE: "is unavailable. Check that it runs there, and whether it needs TLS",
+    grpc.StatusCode.UNAVAILABLE: "is unavailable. Check that it runs, and its use of TLS",
     grpc.StatusCode.DEADLINE_EXCEEDED: "did not answer in time. Raise the timeout",
     grpc.StatusCode.INVALID_ARGUMENT: "refused the tensors",
     grpc.StatusCode.FAILED_PRECONDITION: "lacks a signature. Export the class again",

@@ -1,5 +1,6 @@
 """What stamping needs from a model, wherever it runs."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 from tf_stamps.contract import Description, Tensors
@@ -26,3 +27,17 @@ class ModelSource(Protocol):
         """The version to use for all the calls of the next stamp."""
 
     def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """A source of one version, which something else owns."""
+
+    model: Model
+    location: str
+
+    def current(self) -> Model:
+        return self.model
+
+    def close(self) -> None:
+        pass

@@ -43,9 +43,10 @@ class Silhouette:
         return cls(cropped, edge_width * _WORKING_SIZE / drawn_pixels, box)
 
     @classmethod
-    def given(cls, mask: Image.Image, box: Box) -> "Silhouette":
-        """A user's shape, stretched so that it fills `box`."""
-        coverage = _limited(mask.crop(_extent(mask, 128)))
+    def given(cls, mask: Image.Image, box: Box | None = None) -> "Silhouette":
+        """A user's shape, stretched so that it fills `box`, or else where it is."""
+        extent = _extent(mask, 128)
+        coverage, box = _limited(mask.crop(extent)), box or extent
         return cls(Image.fromarray(np.asarray(coverage, np.float32) / 127.5 - 1), 0.5, box)
 
     @classmethod

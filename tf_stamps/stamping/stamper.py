@@ -14,13 +14,13 @@ from tf_stamps.errors import StampError, UnusualBoxWarning, VersionGoneError
 from tf_stamps.geometry import Box, same_proportions
 from tf_stamps.photos import Picture
 from tf_stamps.runtime import start_tensorflow
-from tf_stamps.serving.models import ModelSource
+from tf_stamps.serving.models import ModelSource, Pinned
 from tf_stamps.stamping.pipeline import Job, run_jobs
 from tf_stamps.stamping.results import Result
 from tf_stamps.stamping.seeds import Blend, Seed, checked_seed
 from tf_stamps.stamping.silhouettes import Silhouette
 
-MAX_COORDINATE = 1_000_000
+MAX_BOX_SIDE = 100_000
 _ASPECT_TOLERANCE = 1.25
 _VERSION_ATTEMPTS = 3
 
@@ -76,6 +76,18 @@ class Stamper:
     @property
     def description(self) -> Description:
         return self._source.current().description
+
+    @property
+    def version(self) -> int:
+        return self._source.current().version
+
+    def pinned(self) -> Self:
+        """A stamper that shares this one's connection and stays with today's version."""
+        return type(self)(Pinned(self._source.current(), self.location))
+
+    def warm_up(self) -> None:
+        """Pay now for the first call, which is much slower than later ones."""
+        self.run([Job(Image.new("RGB", (8, 8)), Box(2, 2, 6, 6), 0, 0)])
 
     def stamp(
         self,
@@ -179,7 +191,7 @@ def checked_box(edges: Sequence[float], photo: Image.Image) -> Box:
             f"The box {shown} is empty or inverted. Give LEFT,TOP,RIGHT,BOTTOM, with LEFT less "
             "than RIGHT and TOP less than BOTTOM."
         )
-    if min(box.clipped(photo.size).size) <= 0 or max(map(abs, box)) > MAX_COORDINATE:
+    if min(box.clipped(photo.size).size) <= 0 or max(box.size) > MAX_BOX_SIDE:
         raise StampError(
             f"The box {shown} is outside the photo. Move it onto the {photo.width}x{photo.height} "
             "pixels that the photo has."
@@ -188,13 +200,17 @@ def checked_box(edges: Sequence[float], photo: Image.Image) -> Box:
 
 
 def covering(mask: Picture, photo: Image.Image) -> Silhouette:
+    return Silhouette.covering(fitted_mask(mask, photo))
+
+
+def fitted_mask(mask: Picture, photo: Image.Image) -> Image.Image:
     coverage = photos.open_mask(mask)
     if not same_proportions(coverage.size, photo.size):
         raise StampError(
             f"The mask is {coverage.width}x{coverage.height} and the photo {photo.width}x"
             f"{photo.height}. Give a mask of the photo's size, or use insert with a box."
         )
-    return Silhouette.covering(coverage.resize(photo.size, Image.Resampling.BILINEAR))
+    return coverage.resize(photo.size, Image.Resampling.BILINEAR)
 
 
 def unusual_box(box: Box, description: Description) -> str | None:
