@@ -87,14 +87,16 @@ class MaskWeights:
 
 @dataclasses.dataclass(frozen=True)
 class TextureWeights:
-    """Eq. 9."""
+    """Eq. 9, and the losses of the detail stage."""
 
     adversarial: Weight = 1
     latent_reconstruction: Weight = 0.5
     kl: Weight = 0.02
-    feature_matching: Weight = 5
+    feature_matching: Weight = 10
     perceptual: Weight = 1
     image_reconstruction: Weight = 5
+    detail_reconstruction: Weight = 20
+    detail_adversarial: Weight = 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,6 +107,8 @@ class MaskConfig:
     generator_widths: Widths = (128, 96, 64, 32)
     residual_blocks: Count = 9  # paper networks only
     discriminator_widths: Widths = (24, 48, 96, 128)
+    latent_from: Literal["styles", "shape"] = "styles"  # what Eq. 2 recovers the latent from
+    discriminator_sees_background: bool = False
     batch_size: Count = 16
     weights: MaskWeights = MaskWeights()
     optimizer: Optimizer = Optimizer(1.5e-3, 1.5e-3, beta_1=0.0)
@@ -121,7 +125,9 @@ class TextureConfig:
     noise: bool = True
     discriminator_widths: Widths = (16, 32, 64, 96)
     encoder_widths: Widths = (64, 128, 256, 512, 512, 512)  # paper networks only
+    detail_width: Pixels = 24  # of the stage that doubles the size; compact networks only
     feature_weights: Literal["pretrained", "random"] = "pretrained"
+    jitter: Pixels = 4  # how far pictures are moved before they are judged
     matching_size: Pixels = 4  # cells that Eq. 5 averages features over; 0 for none
     perceptual_size: Count = 32
     reconstruction_size: Count = 16  # low, so that L1 sets the colours and does not blur
@@ -165,6 +171,11 @@ class Config:
             raise ValueError('mask.networks "paper" and framing.kind "photo" go together')
         if self.augmentation.shift > self.augmentation.spare:
             raise ValueError("augmentation.shift cannot exceed augmentation.spare")
+
+    @property
+    def has_detail(self) -> bool:
+        is_compact = self.texture.networks == "compact" and self.framing.kind == "object"
+        return is_compact and self.texture.detail_width > 0
 
     def stage(self, stage: Stage) -> MaskConfig | TextureConfig:
         return self.mask if stage == "mask" else self.texture

@@ -19,6 +19,7 @@ from tf_stamps.errors import StampError
 from tf_stamps.names import class_of_folder, folder_name
 
 FORMAT_VERSION = 1
+BEST = "best/"  # in a checkpoint, before the names of the weights that scored best
 
 
 class DataRecord(msgspec.Struct):
@@ -144,6 +145,10 @@ class Run:
         with self._opened() as checkpoint:
             names = [name for name in checkpoint.keys() if name.startswith(prefix)]  # noqa: SIM118
             return {name.removeprefix(prefix): checkpoint.get_tensor(name) for name in names}
+
+    def load_best(self, prefix: str) -> dict[str, np.ndarray]:
+        """A run that is too short to have been scored has only its latest weights."""
+        return self.load(BEST + prefix) or self.load(prefix)
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:

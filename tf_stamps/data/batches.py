@@ -68,6 +68,9 @@ def _example(examples: Examples, config: Config, stage: Stage, number: tf.Tensor
     gain = 1 + config.augmentation.brightness * uniform[1]
     example["photo"] = tf.clip_by_value((example["photo"] + 1) * gain - 1, -1, 1)
 
+    if stage == "texture" and config.has_detail:
+        patches = _read(examples, config.seed, photo_number, ["patches"])["patches"]
+        example |= _softened_patch(patches, uniform[8:])
     if stage == "texture":
         encoded = (number % 2 == 0) & (config.texture.latents != "sampled")
         example["encoded"] = tf.cast(encoded, tf.float32)
@@ -110,6 +113,21 @@ def _cropped_photo(record: Batch, uniform: tf.Tensor, config: Config) -> Batch:
     # Rounding clears the filter's faint ringing, which would otherwise count as object.
     mask = tf.clip_by_value(tf.round(cropped[..., 3:]), 0, 255) / 255
     return {"photo": hiding.from_bytes(cropped[..., :3]), "mask": mask}
+
+
+def _softened_patch(patches: tf.Tensor, uniform: tf.Tensor) -> Batch:
+    """A sharp patch, and a half-size one that is about as soft as the generator's painting."""
+    patch = patches[tf.cast((uniform[0] + 1) * 64, tf.int32) % patches.shape[0]]
+    patch = tf.where(uniform[1] > 0, patch[:, ::-1], patch)
+    patch = tf.where(uniform[2] > 0, tf.transpose(patch, (1, 0, 2)), patch)
+    sharp = hiding.from_bytes(patch[..., :3])
+    half = tf.image.resize(sharp, [side // 2 for side in sharp.shape[:2]], antialias=True)
+    blurred = tf.nn.avg_pool2d(half[None], 3, 1, "SAME")[0]
+    return {
+        "patch": sharp,
+        "soft_patch": half + (0.3 + 0.25 * uniform[3]) * (blurred - half),
+        "patch_mask": tf.cast(patch[..., 3:], tf.float32) / 255,
+    }
 
 
 def _warped_shape(record: Batch, uniform: tf.Tensor, augmentation: Augmentation) -> Batch:

@@ -119,7 +119,7 @@ def _write_records(annotations: Sequence[Annotation], config: Config, path: Path
 
 
 def _cache_key(annotations: Sequence[Annotation], config: Config) -> str:
-    settings = _CACHE_VERSION, config.filters, config.framing, config.augmentation.spare
+    settings = _CACHE_VERSION, config.filters, config.framing, record_type(config)
     digest = hashlib.sha256(repr(settings).encode())
     for annotation in annotations:
         outline = annotation.outline

@@ -4,11 +4,17 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from tf_stamps.config import Config
+from tf_stamps.config import Config, Framing
 from tf_stamps.data.filters import Instance
 from tf_stamps.geometry import SHAPE_SOFTNESS, photo_frame, shape_frame
 
 _DISTANCE_SUPERSAMPLING = 4
+PATCHES = 4
+_LEAST_SHARP = 1.4  # photo pixels to a frame pixel, below which an object has no detail to teach
+
+
+def patch_size(framing: Framing) -> int:
+    return framing.size * 3 // 8
 
 
 def record_type(config: Config) -> np.dtype:
@@ -20,6 +26,7 @@ def record_type(config: Config) -> np.dtype:
             ("context", "u1", (framing.context_size, framing.context_size, 3)),
             ("box", "f4", (4,)),
             ("shape", "f2", (framing.shape_size, framing.shape_size, 1)),
+            ("patches", "u1", (PATCHES, *[patch_size(framing)] * 2, 4)),
         ]
     return np.dtype(fields)
 
@@ -38,7 +45,19 @@ def make_record(photo: Image.Image, instance: Instance, config: Config) -> np.nd
         fine = framing.shape_size * _DISTANCE_SUPERSAMPLING
         coverage = shape_frame(framing, box, photo.size).cut_mask(instance.mask, box, fine)
         record["shape"] = _shape_field(coverage >= 128)[..., None]
+        if frame.width >= _LEAST_SHARP * framing.size:
+            fine = 2 * framing.size
+            pixels = frame.cut_photo(photo, fine), frame.cut_mask(instance.mask, box, fine)
+            record["patches"] = _patches(np.dstack(pixels), patch_size(framing))
     return record
+
+
+def _patches(window: np.ndarray, size: int) -> list[np.ndarray]:
+    """Squares of an RGBA window, around random pixels of its object."""
+    on_object = np.argwhere(window[..., 3] == window[..., 3].max())
+    centres = np.random.default_rng(len(on_object)).choice(on_object, PATCHES)
+    corners = np.clip(centres - size // 2, 0, len(window) - size)
+    return [window[top : top + size, left : left + size] for top, left in corners]
 
 
 def _shape_field(inside: np.ndarray) -> np.ndarray:

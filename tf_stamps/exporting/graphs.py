@@ -7,6 +7,8 @@ from tf_stamps.config import Config
 from tf_stamps.contract import MaskInputs, TextureInputs
 from tf_stamps.data import hiding
 from tf_stamps.data.leaning import is_one_sided, leans_right, mirrored
+from tf_stamps.losses.weighting import shrink
+from tf_stamps.networks.latent_prior import LatentPrior
 
 _BLEED_REACH = 7
 
@@ -19,12 +21,17 @@ def draw_shape(generator: keras.Model, config: Config, inputs: MaskInputs) -> tf
     return mirrored(generator(mirrored(background, flip), inputs.box, latent)[0], flip)
 
 
-def paint(generator: keras.Model, config: Config, inputs: TextureInputs) -> tf.Tensor:
+def paint(
+    generator: keras.Model, prior: LatentPrior | None, config: Config, inputs: TextureInputs
+) -> tf.Tensor:
     photo, mask = hiding.from_bytes(inputs.photo), tf.cast(inputs.mask, tf.float32) / 255
+    is_large = mask.shape[1] > config.framing.size
+    photo, mask = shrink(photo, config.framing.size), shrink(mask, config.framing.size)
     flip = leans_right(mask) & is_one_sided(config)
     scene = hiding.hide_object(mirrored(photo, flip), mirrored(mask, flip), config.framing)
-    pixels = mirrored(generator(scene, inputs.latent, inputs.noise_seed), flip)
-    return hiding.to_bytes(bleed(pixels, mask))
+    latent = inputs.latent if prior is None else prior(inputs.latent, scene["mask"])
+    pixels = bleed(mirrored(generator(scene, latent, inputs.noise_seed), flip), mask)
+    return hiding.to_bytes(generator.detail(pixels, inputs.noise_seed) if is_large else pixels)
 
 
 def bleed(pixels: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:

@@ -26,3 +26,10 @@ def texture_objective(terms: Mapping[str, tf.Tensor], weights: TextureWeights) -
         + weights.perceptual * terms["perceptual"]
         + weights.image_reconstruction * terms["image_reconstruction"]
     )
+
+
+def detail_objective(terms: Mapping[str, tf.Tensor], weights: TextureWeights) -> tf.Tensor:
+    return (
+        weights.detail_adversarial * terms["detail_adversarial"]
+        + weights.detail_reconstruction * terms["detail_reconstruction"]
+    )

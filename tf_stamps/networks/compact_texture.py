@@ -9,13 +9,13 @@ import tensorflow as tf
 
 from tf_stamps.config import TextureConfig
 from tf_stamps.networks import layers
+from tf_stamps.networks.detail import DetailCritic, Detailer
 from tf_stamps.networks.layers import leaky
 
 Scene = dict[str, tf.Tensor]  # what `data.hiding.hide_object` gives
 
 _LIGHT_CELLS = 2
-_TYPICAL_BRIGHTNESS = 0.45
-_LIGHT_FOLLOWING = 0.3  # the power of the scene's brightness that scales the object's
+_DIMMING = 0.6  # the power of a dim scene's exposure that scales the object's brightness
 _COMPONENTS = 16
 _COLOUR_EMPHASIS = 3  # three colour channels compete with hundreds of feature channels
 _FIRST_VARIANCE = 0.1
@@ -32,6 +32,11 @@ def scene_light(scene: Scene) -> tf.Tensor:
     seen = tf.nn.avg_pool2d(layers.full_precision(scene["visible"]), cell, cell, "VALID")
     overall = tf.reduce_sum(colour, (1, 2), True) / (tf.reduce_sum(seen, (1, 2), True) + 1e-6)
     return (colour + 0.05 * overall) / (seen + 0.05)
+
+
+def brightness(light: tf.Tensor) -> tf.Tensor:
+    """From just above 0 for black to about 1 for white."""
+    return tf.reduce_mean(light, (1, 2, 3), keepdims=True) / 2 + 0.52
 
 
 def backdrop(scene: Scene) -> tf.Tensor:
@@ -86,10 +91,19 @@ class TextureGenerator(layers.Network):
             for index, width in enumerate(config.generator_widths)
         ]
         self.out = layers.ShuffleConv(3, "out")
+        self.detail = Detailer(config.detail_width, "detail") if config.detail_width else None
+        self.dim = self.add_weight((), "zeros", trainable=False, autocast=False, name="dim")
+
+    def build(self, shape: Any) -> None:
+        if self.detail is not None:
+            self.detail(tf.zeros((1, 4, 4, 3)), tf.zeros(1, tf.int64))
 
     def call(self, scene: Scene, latent: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         light = scene_light(scene)
-        code = self.mlp(tf.concat([latent, layers.flatten(light)], axis=1))
+        # A scene below `dim` is brightened for the network and its object dimmed after it. That
+        # holds even for scenes far darker than any in the training data.
+        exposure = brightness(light) / tf.maximum(brightness(light), self.dim)
+        code = self.mlp(tf.concat([latent, layers.flatten((light + 1) / exposure - 1)], axis=1))
         x, encoded = 2 * scene["mask"] - 1, []
         for down in self.downs:
             x = leaky(down(x))
@@ -100,10 +114,7 @@ class TextureGenerator(layers.Network):
             if encoded:
                 x += self.skips[index](encoded.pop())
             x = level(x, code, seed)
-        # Scaling by the light holds even for scenes far darker than any in the training data.
-        brightness = (tf.reduce_mean(light, (1, 2, 3), keepdims=True) + 1) / 2
-        gain = ((brightness + 0.02) / _TYPICAL_BRIGHTNESS) ** _LIGHT_FOLLOWING
-        return (tf.tanh(self.out(x)) + 1) * gain - 1
+        return (tf.tanh(self.out(x)) + 1) * exposure**_DIMMING - 1
 
 
 def _is_noisy(level: int, inner_levels: int) -> bool:
@@ -140,7 +151,13 @@ class TextureDiscriminator(layers.Network):
             _Head([(third, 3, 2), (fourth, 3, 2)], "fine"),
             _Head([(fourth, 3, 2), (fourth, 3, 1)], "middle"),
             _Head([(fourth, 1, 1), (fourth, 3, 2)], "coarse"),
+            _Head([(fourth, 1, 1), (fourth, 1, 1)], "whole"),
         ]
+        self.detail = DetailCritic(first, "detail") if config.detail_width else None
+
+    def build(self, shape: Any) -> None:
+        if self.detail is not None:
+            self.detail(tf.zeros((1, 8, 8, 3)), tf.zeros((1, 4, 4, 3)))
 
     def call(
         self, view: tf.Tensor, mask: tf.Tensor, frozen: list[tf.Tensor]
@@ -192,6 +209,9 @@ class TextureEncoder(layers.Network):
             means.append(tf.reduce_sum(x * weights, (1, 2)) / area)
         return tf.concat(means, axis=1)
 
+    def whiten(self, summaries: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(tf.subtract(summaries, self.centre), self.axes)
+
     def calibrate(self, summaries: np.ndarray) -> None:
         """Find the principal components of real objects' summaries."""
         centre, scale = summaries.mean(axis=0), summaries.std(axis=0)
@@ -205,5 +225,5 @@ class TextureEncoder(layers.Network):
     def call(
         self, view: tf.Tensor, mask: tf.Tensor, frozen: list[tf.Tensor]
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        mean = self.mean((self.summarise(view, mask, frozen) - self.centre) @ self.axes)
+        mean = self.mean(self.whiten(self.summarise(view, mask, frozen)))
         return mean, tf.zeros_like(mean) + self.log_variance

@@ -30,6 +30,23 @@ def imagenet_scaled(photo: tf.Tensor) -> tf.Tensor:
     return photo * (0.5 / deviation) + (0.5 - np.float32(_IMAGENET_MEAN)) / deviation
 
 
+def constant_conv(layer: keras.layers.Conv2D, x: tf.Tensor) -> tf.Tensor:
+    """A frozen "same" convolution with its weights, and its gradient's, as constants of the graph.
+
+    oneDNN repacks a variable kernel at every call, which at a small batch costs more than the sums.
+    """
+    with tf.init_scope():
+        kernel, bias = (tf.cast(weight, x.dtype).numpy() for weight in layer.weights)
+
+    @tf.custom_gradient
+    def convolve(x: tf.Tensor) -> tuple[tf.Tensor, Any]:
+        turned = kernel[::-1, ::-1].swapaxes(2, 3)
+        y = tf.nn.bias_add(tf.nn.conv2d(x, tf.constant(kernel), 1, "SAME"), tf.constant(bias))
+        return y, lambda upstream: tf.nn.conv2d(upstream, tf.constant(turned), 1, "SAME")
+
+    return layer.activation(convolve(x))
+
+
 class Vgg16(layers.Network):
     """`block3_conv3` of VGG16: the phi of Eq. 8."""
 
@@ -40,7 +57,10 @@ class Vgg16(layers.Network):
         self.body.trainable = False
 
     def call(self, photo: tf.Tensor) -> tf.Tensor:
-        return layers.full_precision(self.body(imagenet_scaled(photo)))
+        x = tf.cast(imagenet_scaled(photo), self.compute_dtype)
+        for layer in self.body.layers[1:]:
+            x = constant_conv(layer, x) if layer.weights else layer(x)
+        return layers.full_precision(x)
 
     def fill(self, tensors: Any) -> None:
         convs = [layer for layer in self.body.layers if layer.weights]
@@ -58,6 +78,8 @@ class _FoldedConv(layers.Block):
         self.conv = keras.layers.Conv2D(filters, size, stride, "same" if stride == 1 else "valid")
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
+        if self.stride == 1 and self.conv.built:
+            return constant_conv(self.conv, x)
         return self.conv(x if self.stride == 1 else _pad_like_pytorch(x, self.size))
 
     def fill(self, tensors: Any) -> None:
@@ -65,14 +87,14 @@ class _FoldedConv(layers.Block):
 
 
 class Resnet18(layers.Network):
-    """The outputs of ResNet-18's layers 1 to 3."""
+    """The outputs of ResNet-18's four layers."""
 
     def __init__(self) -> None:
         super().__init__(name="resnet18", autocast=False)
         self.stem = _FoldedConv(64, 7, 2, "conv1", "bn1")
         self.blocks = [
             self._block(f"layer{layer}.{block}", width, 2 if layer > 1 and block == 0 else 1)
-            for layer, width in enumerate((64, 128, 256), 1)
+            for layer, width in enumerate((64, 128, 256, 512), 1)
             for block in range(2)
         ]
         self.trainable = False

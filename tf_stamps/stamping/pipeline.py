@@ -9,7 +9,7 @@ from PIL import Image
 
 from tf_stamps import contract, photos
 from tf_stamps.contract import MaskInputs, TextureInputs
-from tf_stamps.geometry import Box, photo_frame, shape_frame
+from tf_stamps.geometry import Box, Frame, photo_frame, shape_frame
 from tf_stamps.serving.models import Model
 from tf_stamps.stamping import seeds
 from tf_stamps.stamping.results import Result
@@ -68,8 +68,8 @@ def _silhouettes(model: Model, jobs: Sequence[Job]) -> list[Silhouette]:
 
 def _paint(model: Model, jobs: Sequence[Job], silhouettes: list[Silhouette]) -> list[Result]:
     description = model.description
-    size = description.texture_sizes[0]
     frames = [photo_frame(description.framing, job.box, job.photo.size) for job in jobs]
+    sizes = [_texture_size(description.texture_sizes, frame) for frame in frames]
     requests = [
         TextureInputs(
             _turned(frame.cut_photo(job.photo, size), job),
@@ -79,9 +79,13 @@ def _paint(model: Model, jobs: Sequence[Job], silhouettes: list[Silhouette]) -> 
             ),
             np.int64(seeds.nearest(job.texture_seed)),
         )
-        for job, frame, silhouette in zip(jobs, frames, silhouettes, strict=True)
+        for job, frame, size, silhouette in zip(jobs, frames, sizes, silhouettes, strict=True)
     ]
-    painted = _call(model, contract.texture_signature(size), requests)[contract.PIXELS]
+    replies = {}
+    for size in set(sizes):
+        batch = [request for request in requests if len(request.mask) == size]
+        replies[size] = iter(_call(model, contract.texture_signature(size), batch)[contract.PIXELS])
+    painted = [next(replies[size]) for size in sizes]
 
     results = []
     for job, frame, silhouette, pixels in zip(jobs, frames, silhouettes, painted, strict=True):
@@ -93,6 +97,11 @@ def _paint(model: Model, jobs: Sequence[Job], silhouettes: list[Silhouette]) -> 
         shape_seed = None if isinstance(job.shape, Silhouette) else job.shape
         results.append(Result(job.photo, cutout, box, shape_seed, job.texture_seed, model.version))
     return results
+
+
+def _texture_size(sizes: Sequence[int], frame: Frame) -> int:
+    """The smallest that need not be more than doubled, else the largest."""
+    return next((size for size in sizes if frame.width <= 2 * size), sizes[-1])
 
 
 def _turned(image: np.ndarray, job: Job) -> np.ndarray:

@@ -46,10 +46,11 @@ class Cluster:
 
 
 def _default_strategy() -> tf.distribute.Strategy:
-    for gpu in tf.config.list_physical_devices("GPU"):
+    gpus = tf.config.list_physical_devices("GPU")
+    for gpu in gpus:
         tf.config.experimental.set_memory_growth(gpu, True)
     if not os.environ.get("TF_CONFIG"):
-        return tf.distribute.MirroredStrategy()
+        return tf.distribute.MirroredStrategy(None if gpus else ["CPU:0"])
     try:
         settings = json.loads(os.environ["TF_CONFIG"])
         settings["cluster"][settings["task"]["type"]][int(settings["task"]["index"])]

@@ -21,7 +21,7 @@ def initial_weights(source: str, stage: Stage) -> dict[str, np.ndarray]:
     if not folder.is_dir():
         folder = model_store.find_export(source, None)
     if (run := Run(folder.parent, class_of_folder(folder.name), stage)).has_checkpoint:
-        generator = run.load("average/")
+        generator = run.load_best("average/")
         others = {name: v for name, v in run.load().items() if name.startswith(_CARRIED_OVER)}
     else:
         generator, others = _exported_generator(folder, stage), {}
@@ -34,10 +34,7 @@ def initial_weights(source: str, stage: Stage) -> dict[str, np.ndarray]:
 def _exported_generator(folder: Path, stage: Stage) -> dict[str, np.ndarray]:
     if versions := model_store.versions(folder):
         folder /= str(versions[-1])
-    if not (folder / "saved_model.pb").exists():
+    export = tf.saved_model.load(str(folder)) if (folder / "saved_model.pb").exists() else None
+    if not hasattr(export, "networks"):
         raise StampError(f"--init needs a class's run folder or export, and {folder} is neither.")
-    return {
-        variable.name.removeprefix(f"{stage}/").removesuffix(":0"): variable.numpy()
-        for variable in tf.saved_model.load(str(folder)).variables
-        if variable.name.startswith(f"{stage}/")
-    }
+    return {name: variable.numpy() for name, variable in export.networks[stage].items()}

@@ -49,6 +49,10 @@ class Gan(keras.Model):
         """Rows of pictures in -1..1, made by the averaged generator."""
         raise NotImplementedError
 
+    def descriptors(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
+        """A vector for each example as generated and as it really is, by a fixed measure."""
+        raise NotImplementedError
+
     def calibrate(self, dataset: tf.data.Dataset, examples: int) -> None:
         """Set whatever starts from the data, before the first step of a new run."""
 
@@ -90,7 +94,7 @@ class Gan(keras.Model):
                 for loss in (losses.generator, losses.discriminator)
             ]
         gradients = [
-            tape.gradient(share, variables, unconnected_gradients="zero")
+            tape.gradient(share, [v.value for v in variables], unconnected_gradients="zero")
             for share, variables in zip(shares, self.players(), strict=True)
         ]
         for optimizer, *update in zip(self.optimizers, gradients, self.players(), strict=True):

@@ -60,11 +60,12 @@ class Reporter:
     def _write_scalars(self, spent: Spent) -> None:
         means = {name: statistics.fmean(values) for name, values in self._pending.items()}
         samples = (spent.steps - self._written.steps) * self._gan.settings.batch_size
-        speed = samples / max(spent.seconds - self._written.seconds, 1e-9)
+        if seconds := spent.seconds - self._written.seconds:  # the first step is not timed
+            speed = means["speed/samples_per_second"] = samples / seconds
+            self._bar.set_postfix_str(f"step {spent.steps:,}, {speed:.3g} samples/s", refresh=False)
         with self._writer.as_default(spent.steps):
-            for name, value in (means | {"speed/samples_per_second": speed}).items():
+            for name, value in means.items():
                 tf.summary.scalar(name, value)
         self._writer.flush()
-        self._bar.set_postfix_str(f"step {spent.steps:,}, {speed:.3g} samples/s", refresh=False)
         self._pending.clear()
         self._written = Spent(spent.steps, spent.seconds)

@@ -15,13 +15,14 @@ from tf_stamps.runs import Run, Spent
 from tf_stamps.training.budget import Schedule
 from tf_stamps.training.devices import Cluster
 from tf_stamps.training.reporting import Reporter
+from tf_stamps.training.selection import Selector
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _MOST_TIME_SAVING = 0.05  # large checkpoints are spaced out to take no more of a run than this
 
 
 class Supervisor(keras.callbacks.Callback):
-    """Every machine runs one. Only the chief's has a reporter and writes."""
+    """Every machine runs one. Only the chief's has a reporter, selects and writes."""
 
     def __init__(
         self,
@@ -30,11 +31,12 @@ class Supervisor(keras.callbacks.Callback):
         spent: Spent,
         cluster: Cluster,
         reporter: Reporter | None,
+        selector: Selector,
         checkpoint_seconds: float,
     ) -> None:
         super().__init__()
         self.run, self.schedule, self.spent = run, schedule, spent
-        self.cluster, self.reporter = cluster, reporter
+        self.cluster, self.reporter, self.selector = cluster, reporter, selector
         self.stop_signal = 0
         self._checkpoint_seconds = checkpoint_seconds
         self._next_checkpoint = spent.seconds + checkpoint_seconds
@@ -84,8 +86,10 @@ class Supervisor(keras.callbacks.Callback):
         self.model.stop_training = bool(stop_signals) or progress >= 1
 
         if self.reporter is not None:
-            rate = float(self.model.optimizers[0].learning_rate.numpy())
-            self.reporter.step(self.spent, progress, values | {"schedule/learning_rate": rate})
+            values["schedule/learning_rate"] = float(self.model.optimizers[0].learning_rate.numpy())
+            if (score := self.selector.consider(self.spent.steps, progress >= 1)) is not None:
+                values["selection/distance"] = score
+            self.reporter.step(self.spent, progress, values)
             if self.model.stop_training or self.spent.seconds >= self._next_checkpoint:
                 self._save(self.reporter)
 
@@ -96,7 +100,7 @@ class Supervisor(keras.callbacks.Callback):
         for name, tensor in state.items():
             if not np.isfinite(tensor).all():
                 raise self._diverged(f"the weight {name}", self.spent.steps)
-        self.run.save(state, self.spent)
+        self.run.save(state | self.selector.state, self.spent)
         reporter.preview(self.spent.steps)
         pause = (time.monotonic() - start) / _MOST_TIME_SAVING
         self._next_checkpoint = self.spent.seconds + max(self._checkpoint_seconds, pause)

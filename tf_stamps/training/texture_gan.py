@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -11,14 +12,17 @@ from tf_stamps.config import Config
 from tf_stamps.data.batches import Batch
 from tf_stamps.losses import adversarial, matching
 from tf_stamps.losses.latent import kl_divergence, latent_reconstruction
-from tf_stamps.losses.objectives import texture_objective
+from tf_stamps.losses.objectives import detail_objective, texture_objective
 from tf_stamps.losses.weighting import shrink
-from tf_stamps.networks.building import TEXTURE_NETWORKS, square
+from tf_stamps.networks import compact_texture, layers
+from tf_stamps.networks.building import TEXTURE_NETWORKS, named_variables, square
+from tf_stamps.networks.latent_prior import ANCHORS, LatentPrior, build_prior
 from tf_stamps.networks.pretrained import Resnet18, Vgg16, load_pretrained
 from tf_stamps.training.gan import Gan, Losses, only_for, role_mean
 
 SCENE = ("background", "visible", "mask")
-_CALIBRATION_EXAMPLES = (32, 512)
+_FEWEST_TO_CALIBRATE = 32
+_DIM_SHARE = 0.25  # of the training scenes
 
 
 class TextureGan(Gan):
@@ -28,6 +32,7 @@ class TextureGan(Gan):
         networks = TEXTURE_NETWORKS[settings.networks]
         self.backdrop = networks.backdrop
         self.is_compact = settings.networks == "compact"
+        self.has_detail = config.has_detail
         self.encoded_share = 0.0 if settings.latents == "sampled" else 0.5
         self.resnet = Resnet18() if self.is_compact else None
         self.vgg = Vgg16() if settings.uses_vgg else None
@@ -41,19 +46,24 @@ class TextureGan(Gan):
         for network in (self.resnet, self.vgg):
             if network is not None and settings.feature_weights == "pretrained":
                 load_pretrained(network, weight_files[network.name])
+        self.prior = build_prior(config)
+        if self.prior is not None:
+            shape = (ANCHORS, self.encoder.components)
+            self.anchors = self.add_weight(shape, "zeros", trainable=False, autocast=False)
         self.prepare([self.encoder], discriminator, **options)
 
     def losses_of(self, batch: Batch) -> Losses:
-        mask, encoded, share = batch["mask"], batch["encoded"], self.encoded_share
+        mask, encoded, share = self._jittered(batch["mask"]), batch["encoded"], self.encoded_share
         # The paper's losses cover the whole photo; the compact ones only the object.
         region = mask if self.is_compact else None
         backdrop = self.backdrop(batch)
-        real_inputs = self._inputs(backdrop, batch["photo"], mask)
+        real_inputs = self._inputs(backdrop, self._jittered(batch["photo"]), mask)
         mean, log_variance = self.encoder(*real_inputs)
         from_encoder = mean + tf.exp(log_variance / 2) * batch["latent"]
-        latent = tf.where(encoded[:, None] > 0, from_encoder, batch["latent"])
+        drawn = tf.stop_gradient(self._steered(batch, batch["latent"]))
+        latent = tf.where(encoded[:, None] > 0, from_encoder, drawn)
         painted = self.generator(_scene(batch), latent, batch["seed"])
-        fake_inputs = self._inputs(backdrop, painted, mask)
+        fake_inputs = self._inputs(backdrop, self._jittered(painted), mask)
         real, fake = real_inputs[0], fake_inputs[0]
         real_logits, real_features = self.discriminator(*real_inputs)
         fake_logits, fake_features = self.discriminator(*fake_inputs)
@@ -70,26 +80,90 @@ class TextureGan(Gan):
         terms = {name: role_mean(term, encoded, share) for name, term in when_encoded.items()}
         terms["adversarial"] = tf.reduce_mean(adversarial.generator_hinge(fake_logits, region))
         terms["latent_reconstruction"] = role_mean(
-            latent_reconstruction(batch["latent"], self._recover_latent(fake_inputs)),
+            latent_reconstruction(drawn, self._recover_latent(fake_inputs)),
             1 - encoded,
             1 - share,
         )
 
         hinge = tf.reduce_mean(adversarial.discriminator_hinge(real_logits, fake_logits, region))
+        objective = texture_objective(terms, self.settings.weights)
+        if self.has_detail:
+            terms |= self._detail_terms(batch)
+            objective += detail_objective(terms, self.settings.weights)
         logs = {f"loss/{name}": term for name, term in (terms | {"hinge": hinge}).items()}
         logs["score/real"] = tf.reduce_mean(adversarial.score(real_logits, region))
         logs["score/fake"] = -terms["adversarial"]
-        return Losses(texture_objective(terms, self.settings.weights), hinge, logs)
+        # The prior follows the encoder as it learns.
+        updates = [(self.prior.latents, self.encoder.mean(self.anchors))] if self.prior else []
+        return Losses(objective, hinge + terms.get("detail_hinge", 0.0), logs, updates)
+
+    def _detail_terms(self, batch: Batch) -> dict[str, tf.Tensor]:
+        """The detail stage learns to restore softened patches of real objects."""
+        real, soft, region = batch["patch"], batch["soft_patch"], batch["patch_mask"]
+        fake = self.generator.detail(soft, batch["seed"])
+        real_logits, fake_logits = (self.discriminator.detail(x, soft) for x in (real, fake))
+        terms = {
+            "detail_reconstruction": matching.reconstruction(fake, real, region),
+            "detail_adversarial": adversarial.generator_hinge(fake_logits, region),
+            "detail_hinge": adversarial.discriminator_hinge(real_logits, fake_logits, region),
+        }
+        return {name: tf.reduce_mean(term) for name, term in terms.items()}
 
     def calibrate(self, dataset: tf.data.Dataset, examples: int) -> None:
         @tf.function
-        def summarise(batch: Batch) -> tf.Tensor:
-            inputs = self._inputs(self.backdrop(batch), batch["photo"], batch["mask"])
-            return self.encoder.summarise(*inputs)
+        def summarise(batch: Batch) -> tuple[tf.Tensor, ...]:
+            level = compact_texture.brightness(compact_texture.scene_light(batch))
+            return self._summary(batch, batch["photo"]), LatentPrior.outline(batch["mask"]), level
 
-        if self.is_compact:
-            count = np.clip(2 * examples, *_CALIBRATION_EXAMPLES) // self.settings.batch_size + 1
-            self.encoder.calibrate(np.concatenate([summarise(b) for b in dataset.take(count)]))
+        if not self.is_compact:
+            return
+        count = np.clip(2 * examples, _FEWEST_TO_CALIBRATE, ANCHORS) // self.settings.batch_size + 1
+        summaries, outlines, levels = map(
+            np.concatenate, zip(*map(summarise, dataset.take(count)), strict=True)
+        )
+        self.encoder.calibrate(summaries)
+        for generator in (self.generator, self.average):
+            generator.dim.assign(np.quantile(levels, _DIM_SHARE))
+        if self.prior is not None:
+            rows = np.arange(ANCHORS) % len(summaries)
+            self.anchors.assign(self.encoder.whiten(summaries[rows]))
+            self.prior.outlines.assign(outlines[rows])
+            self.prior.latents.assign(self.encoder.mean(self.anchors))
+
+    def state(self) -> dict[str, keras.Variable]:
+        if self.prior is None:
+            return super().state()
+        prior = {f"prior/{name}": value for name, value in named_variables(self.prior).items()}
+        return super().state() | prior | {"anchors": self.anchors}
+
+    def descriptors(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
+        painted = self._sampled(batch, batch["latent"])
+        return self._summary(batch, painted), self._summary(batch, batch["photo"])
+
+    def _summary(self, batch: Batch, pixels: tf.Tensor) -> tf.Tensor:
+        """The object's mean frozen features or, for the paper's networks, its coarse colours."""
+        if not self.is_compact:
+            return layers.flatten(shrink(pixels * batch["mask"], 4))
+        return self.encoder.summarise(*self._inputs(self.backdrop(batch), pixels, batch["mask"]))
+
+    def _sampled(self, batch: Batch, latent: tf.Tensor) -> tf.Tensor:
+        """What the averaged generator would paint for a user."""
+        return self.average(_scene(batch), self._steered(batch, latent), batch["seed"])
+
+    def _steered(self, batch: Batch, latent: tf.Tensor) -> tf.Tensor:
+        return latent if self.prior is None else self.prior(latent, batch["mask"])
+
+    def _jittered(self, pictures: tf.Tensor) -> tf.Tensor:
+        """Moved by an amount that changes with each step.
+
+        Otherwise the generator paints a fine grid that suits the frozen networks' strides.
+        """
+        if not (reach := self.settings.jitter):
+            return pictures
+        seed = tf.stack([tf.cast(self.optimizers[0].iterations, tf.int32), 0])
+        return tf.roll(
+            pictures, tf.random.stateless_uniform([2], seed, -reach, reach, tf.int32), (1, 2)
+        )
 
     def _inputs(self, backdrop: tf.Tensor, pixels: tf.Tensor, mask: tf.Tensor) -> tuple[Any, ...]:
         """What the discriminator and the encoder are given of an object."""
@@ -116,8 +190,7 @@ class TextureGan(Gan):
 
     def preview(self, batch: Batch) -> list[tf.Tensor]:
         """The real object, then three painted into its mask."""
-        latents = [tf.roll(batch["latent"], turn, axis=0) for turn in range(3)]
-        painted = [self.average(_scene(batch), z, batch["seed"]) for z in latents]
+        painted = [self._sampled(batch, tf.roll(batch["latent"], turn, 0)) for turn in range(3)]
         return [_composite(batch["photo"], x, batch["mask"]) for x in [batch["photo"], *painted]]
 
 

@@ -12,12 +12,13 @@ from tf_stamps.config import Budget, Config, Stage
 from tf_stamps.data.batches import batches
 from tf_stamps.data.prepared import Examples
 from tf_stamps.errors import StampError
-from tf_stamps.runs import Run, RunRecord, Spent
+from tf_stamps.runs import BEST, Run, RunRecord, Spent
 from tf_stamps.training.budget import Schedule
 from tf_stamps.training.devices import Cluster, computing_in, fastest_precision
 from tf_stamps.training.gan import Gan
 from tf_stamps.training.mask_gan import MaskGan
 from tf_stamps.training.reporting import Reporter
+from tf_stamps.training.selection import Selector
 from tf_stamps.training.supervision import Supervisor
 from tf_stamps.training.texture_gan import TextureGan
 
@@ -77,7 +78,10 @@ def train_stage(
         columns = min(12, _PREVIEW_WIDTH // config.framing.size)
         fixed = next(iter(batches(validation or training, config, run.stage).rebatch(columns)))
         reporter = Reporter(run, gan, fixed, spent, schedule.progress(spent))
-    supervisor = Supervisor(run, schedule, spent, cluster, reporter, options.checkpoint_seconds)
+    selector = Selector(gan, batches(training, config, run.stage), stored)
+    supervisor = Supervisor(
+        run, schedule, spent, cluster, reporter, selector, options.checkpoint_seconds
+    )
     dataset = strategy.distribute_datasets_from_function(
         lambda share: batches(training, config, run.stage, first_step, share)
     )
@@ -104,7 +108,8 @@ def _restore(gan: Gan, stored: Mapping[str, np.ndarray], cluster: Cluster) -> No
     """The chief sends what it has read, so that the machines need no shared disk."""
     state = gan.state()
     for name, value in stored.items():
-        if name not in state or tuple(state[name].shape) != value.shape:
+        fits = name in state and tuple(state[name].shape) == value.shape
+        if not fits and not name.startswith(BEST):
             raise StampError(f"The stored weights do not fit this config's networks, at {name}.")
     for name, variable in state.items():
         variable.assign(cluster.from_chief(np.asarray(stored.get(name, variable))))
