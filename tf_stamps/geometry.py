@@ -79,7 +79,7 @@ class Frame(NamedTuple):
         columns = _span_on_photo(self.left, self.width, photo.width, size)
         rows = _span_on_photo(self.top, self.height, photo.height, size)
         part = photo.resize(
-            (columns.count, rows.count),
+            (columns.pixels, rows.pixels),
             Image.Resampling.BICUBIC,
             (columns.start, rows.start, columns.stop, rows.stop),
             reducing_gap=3,
@@ -130,7 +130,7 @@ def same_proportions(first: tuple[int, int], second: tuple[int, int]) -> bool:
 class _Span(NamedTuple):
     start: float
     stop: float
-    count: int
+    pixels: int
     padding: tuple[int, int]
 
 

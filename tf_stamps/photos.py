@@ -114,7 +114,7 @@ def opened(path: str | os.PathLike[str] | io.BytesIO) -> Iterator[Image.Image]:
 
 
 def orientation(image: Image.Image) -> int:
-    value = image.getexif().get(ExifTags.Base.Orientation)
+    value = image.getexif().get(ExifTags.Base.Orientation, 1)
     return int(value) if value in range(1, 9) else 1
 
 
@@ -137,7 +137,7 @@ def check_savable(path: Path, image: Image.Image | None = None) -> None:
     options = _SAVE_OPTIONS.get(path.suffix.lower())
     if options is None or path.is_dir():
         raise StampError(f"Cannot write {path}: name a file ending in {', '.join(_SAVE_OPTIONS)}.")
-    has_alpha = image is not None and image.mode == "RGBA" and image.getextrema()[3] != (255, 255)
+    has_alpha = image is not None and image.mode == "RGBA" and image.getextrema()[-1] != (255, 255)
     if has_alpha and options["format"] == "JPEG":
         raise StampError(f"Cannot write {path}: JPEG would lose the transparency. Use .png.")
 

@@ -28,11 +28,9 @@ def evaluate(options: Namespace) -> None:
             stampers[f"{models}/"] = opened.enter_context(Stamper.load(options.class_name, models))
         real = scoring.RealObjects.read(annotations, filters, options.val_fraction)
 
-        from tf_stamps.evaluation.inception import Inception
-        from tf_stamps.networks.pretrained import download_weights, load_pretrained
+        from tf_stamps.evaluation.inception import load_inception
 
-        inception = Inception()
-        load_pretrained(inception, options.inception_weights or download_weights("inception"))
+        inception = load_inception(options.inception_weights)
         views = VIEWS[:1] if options.quick else VIEWS
         evaluation = scoring.evaluate(
             stampers, real, backgrounds, inception.features, options.count, views, not options.quick

@@ -27,12 +27,15 @@ def inspect(options: Namespace) -> None:
         classes = {name: found.counts() for name, found in surveys.items()}
         print(json.dumps({"classes": classes, "sheet": str(sheet) if picture else None}, indent=2))
         return
-    for name, found in surveys.items():
+    used = {name: found for name, found in surveys.items() if found.counts()["instances"]}
+    for name, found in used.items():
         print(
             "{}: {instances:,} instances, {usable:,} usable ({training:,} for training, "
             "{validation:,} for validation)".format(name, **found.counts())
         )
         for line in describe_drops(found.dropped, len(found.entries)):
             print(f"  {line}")
+    if unused := [name for name in surveys if name not in used]:
+        print(f"With no instances: {', '.join(unused)}")
     if picture:
         print(f"Usable instances with their masks: {sheet}")

@@ -12,6 +12,8 @@ from tf_stamps.errors import StampError, UnusualBoxWarning
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    # A class name that the terminal cannot show must not end the command.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(run(sys.argv[1:] if arguments is None else arguments))
 
 

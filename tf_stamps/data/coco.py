@@ -39,7 +39,7 @@ class _Category(msgspec.Struct, gc=False):
 class _Annotation(msgspec.Struct, gc=False):
     image_id: Id
     category_id: Id | None = None
-    iscrowd: bool | None = False
+    iscrowd: bool | float | None = False
     # Outlines are most of a file and few are wanted, so they stay views of its bytes.
     segmentation: msgspec.Raw = msgspec.Raw(b"null")
     bbox: msgspec.Raw = msgspec.Raw(b"null")

@@ -86,7 +86,9 @@ def _objects_in(path: Path) -> Iterator[MaskFile | Unusable]:
     try:
         with photos.opened(path) as image:
             is_coloured = image.mode == "P" and photos.has_colour(image)
-            indices = set(np.unique(image).tolist()) - {0, _VOID} if is_coloured else set()
+            indices = (
+                set(np.unique(np.asarray(image)).tolist()) - {0, _VOID} if is_coloured else set()
+            )
     except StampError:
         yield Unusable("unreadable mask")
     else:

@@ -20,7 +20,10 @@ def patch_size(framing: Framing) -> int:
 def record_type(config: Config) -> np.dtype:
     framing = config.framing
     stored = framing.size + 2 * config.augmentation.spare
-    fields = [("photo", "u1", (stored, stored, 3)), ("mask", "u1", (stored, stored, 1))]
+    fields: list[tuple[str, str, tuple[int, ...]]] = [
+        ("photo", "u1", (stored, stored, 3)),
+        ("mask", "u1", (stored, stored, 1)),
+    ]
     if framing.kind == "object":
         fields += [
             ("context", "u1", (framing.context_size, framing.context_size, 3)),

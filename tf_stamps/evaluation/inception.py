@@ -1,6 +1,7 @@
 """Inception v3's pooled features, equal to those of `timm/inception_v3.tv_in1k`."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -8,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from tf_stamps.networks.pretrained import folded_weights
+from tf_stamps.networks.pretrained import download_weights, folded_weights, load_pretrained
 
 _SIZE, _BATCH, _EPSILON = 299, 8, 1e-3
 
@@ -56,6 +57,12 @@ class Inception(keras.Model):
     def features(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
         starts = tqdm(range(0, len(pictures), _BATCH), "Inception", leave=False, disable=None)
         return np.concatenate([self._features(np.stack(pictures[i : i + _BATCH])) for i in starts])
+
+
+def load_inception(weights: Path | None = None) -> Inception:
+    inception = Inception()
+    load_pretrained(inception, weights or download_weights("inception"))
+    return inception
 
 
 def _call_like_pytorch(layer: keras.Layer, *inputs: Any, **options: Any) -> Any:

@@ -67,9 +67,9 @@ def as_html(title: str, evaluation: Evaluation) -> str:
     for name, specimens in evaluation.specimens.items():
         parts.append(tagged("h2", name))
         for view in ("composites", "objects"):
-            cells = [Image.fromarray(specimen.views[view]) for specimen in specimens[:_SHOWN]]
+            pictures = [Image.fromarray(specimen.views[view]) for specimen in specimens[:_SHOWN]]
             encoded = base64.b64encode(
-                photos.encoded(contact_sheet(cells, _COLUMNS), ".jpg")
+                photos.encoded(contact_sheet(pictures, _COLUMNS), ".jpg")
             ).decode()
             parts.append(f'<p><img alt="{view}" src="data:image/jpeg;base64,{encoded}"></p>')
     return "\n".join(parts)

@@ -191,7 +191,7 @@ class TextureEncoder(layers.Network):
             name="log_variance",
         )
 
-    def build(self, view_shape: Any, frozen_shape: Any) -> None:
+    def build(self, view_shape: Any, frozen_shape: Any) -> None:  # type: ignore[override]
         width = sum(shape[-1] for shape in [view_shape, *frozen_shape])
         self.centre = self.add_weight((width,), "zeros", trainable=False, name="centre")
         self.axes = self.add_weight(

@@ -21,13 +21,12 @@ HUB_MODELS = {
 }
 _FILE = "model.safetensors"
 _FIRST_TENSORS = {"vgg16": "features.0.weight", "resnet18": "conv1.weight"}
-_IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_MEAN, _DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 
 
 def imagenet_scaled(photo: tf.Tensor) -> tf.Tensor:
     """From -1..1 to what these weights expect: RGB, unlike Keras's own Caffe-style VGG16."""
-    deviation = np.float32(_IMAGENET_DEVIATION)
-    return photo * (0.5 / deviation) + (0.5 - np.float32(_IMAGENET_MEAN)) / deviation
+    return photo * (0.5 / _DEVIATION) + (0.5 - _MEAN) / _DEVIATION
 
 
 def constant_conv(layer: keras.layers.Conv2D, x: tf.Tensor) -> tf.Tensor:

@@ -52,7 +52,7 @@ def _silhouettes(model: Model, jobs: Sequence[Job]) -> list[Silhouette]:
                     seeds.latent("mask", job.shape, description.shape_latent_width, job.variety),
                 )
             )
-    shapes = iter(_call(model, contract.MASK, requests)[contract.SHAPE] if requests else [])
+    shapes = list(_call(model, contract.MASK, requests)[contract.SHAPE]) if requests else []
 
     def silhouette(job: Job) -> Silhouette:
         if isinstance(job.shape, Silhouette):
@@ -60,7 +60,7 @@ def _silhouettes(model: Model, jobs: Sequence[Job]) -> list[Silhouette]:
         frame = shape_frame(framing, job.box, job.photo.size)
         # A shape in its box's own frame may use the margin; one in the photo's frame is cut.
         region = (0, 0, 1, 1) if framing.kind == "object" else frame.locate(job.box)
-        shape = _turned(next(shapes)[..., 0], job)
+        shape = _turned(shapes.pop(0)[..., 0], job)
         return Silhouette.generated(shape, region, job.box, description.shape_edge_width)
 
     return [silhouette(job) for job in jobs]

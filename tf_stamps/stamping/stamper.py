@@ -114,7 +114,8 @@ class Stamper:
         place = checked_box(box, image)
         if note := unusual_box(place, self.description):
             warnings.warn(note, UnusualBoxWarning, stacklevel=2)
-        return self.run([Job(image, place, *map(checked_seed, pair), variety) for pair in seeds])
+        pairs = [(checked_seed(shape), checked_seed(texture)) for shape, texture in seeds]
+        return self.run([Job(image, place, *pair, variety) for pair in pairs])
 
     def interpolate(
         self,

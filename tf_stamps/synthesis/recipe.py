@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -48,7 +48,7 @@ class Planner:
         return int(self._random() * count)
 
     def objects(
-        self, placements: dict[str, Sequence[Placement]], photo_size: tuple[int, int]
+        self, placements: Mapping[str, Sequence[Placement]], photo_size: tuple[int, int]
     ) -> list[PlannedObject]:
         """From the back to the front: what stands lower in the picture is nearer."""
         (fewest, most), names = self._recipe.objects, list(self._recipe.models)

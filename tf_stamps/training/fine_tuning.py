@@ -35,6 +35,6 @@ def _exported_generator(folder: Path, stage: Stage) -> dict[str, np.ndarray]:
     if versions := model_store.versions(folder):
         folder /= str(versions[-1])
     export = tf.saved_model.load(str(folder)) if (folder / "saved_model.pb").exists() else None
-    if not hasattr(export, "networks"):
+    if export is None or not hasattr(export, "networks"):
         raise StampError(f"--init needs a class's run folder or export, and {folder} is neither.")
     return {name: variable.numpy() for name, variable in export.networks[stage].items()}

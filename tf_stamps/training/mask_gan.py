@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_stamps.config import Config
+from tf_stamps.config import Config, MaskConfig
 from tf_stamps.data.batches import Batch
 from tf_stamps.losses import adversarial, matching
 from tf_stamps.losses.latent import latent_reconstruction
@@ -21,6 +21,8 @@ _COARSE = 16
 
 
 class MaskGan(Gan):
+    settings: MaskConfig
+
     def __init__(self, config: Config, **options: Any) -> None:
         super().__init__(config, "mask")
         settings = self.settings = config.mask

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_stamps.config import Config
+from tf_stamps.config import Config, TextureConfig
 from tf_stamps.data.batches import Batch
 from tf_stamps.losses import adversarial, matching
 from tf_stamps.losses.latent import kl_divergence, latent_reconstruction
@@ -26,6 +26,8 @@ _DIM_SHARE = 0.25  # of the training scenes
 
 
 class TextureGan(Gan):
+    settings: TextureConfig
+
     def __init__(self, config: Config, weight_files: Mapping[str, Path], **options: Any) -> None:
         super().__init__(config, "texture")
         settings = self.settings = config.texture
@@ -68,13 +70,15 @@ class TextureGan(Gan):
         real_logits, real_features = self.discriminator(*real_inputs)
         fake_logits, fake_features = self.discriminator(*fake_inputs)
 
-        small = [shrink(x, self.settings.reconstruction_size) for x in (fake, real)]
+        small_fake, small_real = (
+            shrink(x, self.settings.reconstruction_size) for x in (fake, real)
+        )
         when_encoded = {
             "kl": kl_divergence(mean, log_variance),
             "feature_matching": matching.feature_matching(
                 fake_features, real_features, region, self.settings.matching_size
             ),
-            "image_reconstruction": matching.reconstruction(*small, mask),
+            "image_reconstruction": matching.reconstruction(small_fake, small_real, mask),
             "perceptual": self._perceptual(encoded, fake, real, mask),
         }
         terms = {name: role_mean(term, encoded, share) for name, term in when_encoded.items()}
