@@ -53,7 +53,7 @@ class Framing:
 class Augmentation:
     spare: Pixels = 8  # kept on each side of the frame, for shifting and zooming
     shift: Pixels = 2
-    zoom: Fraction = 0.05
+    zoom: Fraction = 0.07  # of each axis alone
     flip: bool = True
     brightness: Fraction = 0.25
     warp: Annotated[float, msgspec.Meta(ge=0, le=0.3)] = 0.04  # of a shape within its box
@@ -112,7 +112,7 @@ class MaskConfig:
     batch_size: Count = 16
     weights: MaskWeights = MaskWeights()
     optimizer: Optimizer = Optimizer(1.5e-3, 1.5e-3, beta_1=0.0)
-    budget: Budget = Budget(4, "minutes")
+    budget: Budget = Budget(6, "minutes")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -136,7 +136,7 @@ class TextureConfig:
     latents: Literal["sampled", "alternate", "paired"] = "alternate"
     weights: TextureWeights = TextureWeights()
     optimizer: Optimizer = Optimizer(1e-3, 1.5e-3, beta_1=0.5)
-    budget: Budget = Budget(16, "minutes")
+    budget: Budget = Budget(14, "minutes")
 
     @property
     def uses_vgg(self) -> bool:

@@ -70,7 +70,7 @@ def _example(examples: Examples, config: Config, stage: Stage, number: tf.Tensor
 
     if stage == "texture" and config.has_detail:
         patches = _read(examples, config.seed, photo_number, ["patches"])["patches"]
-        example |= _softened_patch(patches, uniform[8:])
+        example |= _softened_patch(patches, uniform[8:], [seed + 1, ~number])
     if stage == "texture":
         encoded = (number % 2 == 0) & (config.texture.latents != "sampled")
         example["encoded"] = tf.cast(encoded, tf.float32)
@@ -99,13 +99,13 @@ def _read(examples: Examples, seed: int, number: tf.Tensor, fields: list[str]) -
 
 def _cropped_photo(record: Batch, uniform: tf.Tensor, config: Config) -> Batch:
     size, augmentation = config.framing.size, config.augmentation
-    scale = tf.exp(augmentation.zoom * uniform[0])
-    centre = size / 2 + augmentation.spare + tf.round(augmentation.shift * uniform[1:3])
+    scale = tf.exp(augmentation.zoom * uniform[3:5])
+    centre = size / 2 + augmentation.spare + tf.round(augmentation.shift * uniform[:2])
     layers = tf.cast(tf.concat([record["photo"], record["mask"]], -1), tf.float32)
     cropped = tf.raw_ops.ScaleAndTranslate(
         images=layers[None],
         size=[size, size],
-        scale=[scale, scale],
+        scale=scale,
         translation=size / 2 - centre * scale,
         kernel_type="keyscubic",
         antialias=False,
@@ -115,17 +115,18 @@ def _cropped_photo(record: Batch, uniform: tf.Tensor, config: Config) -> Batch:
     return {"photo": hiding.from_bytes(cropped[..., :3]), "mask": mask}
 
 
-def _softened_patch(patches: tf.Tensor, uniform: tf.Tensor) -> Batch:
-    """A sharp patch, and a half-size one that is about as soft as the generator's painting."""
+def _softened_patch(patches: tf.Tensor, uniform: tf.Tensor, seed: list[tf.Tensor]) -> Batch:
+    """A sharp patch, and a half-size one that is as soft and grainy as the generator's painting."""
     patch = patches[tf.cast((uniform[0] + 1) * 64, tf.int32) % patches.shape[0]]
     patch = tf.where(uniform[1] > 0, patch[:, ::-1], patch)
     patch = tf.where(uniform[2] > 0, tf.transpose(patch, (1, 0, 2)), patch)
     sharp = hiding.from_bytes(patch[..., :3])
     half = tf.image.resize(sharp, [side // 2 for side in sharp.shape[:2]], antialias=True)
     blurred = tf.nn.avg_pool2d(half[None], 3, 1, "SAME")[0]
+    grain = tf.random.stateless_normal((*half.shape[:2], 1), seed, stddev=0.025)
     return {
         "patch": sharp,
-        "soft_patch": half + (0.3 + 0.25 * uniform[3]) * (blurred - half),
+        "soft_patch": half + (0.3 + 0.25 * uniform[3]) * (blurred - half) + grain,
         "patch_mask": tf.cast(patch[..., 3:], tf.float32) / 255,
     }
 

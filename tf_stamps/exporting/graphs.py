@@ -11,13 +11,15 @@ from tf_stamps.losses.weighting import shrink
 from tf_stamps.networks.latent_prior import LatentPrior
 
 _BLEED_REACH = 7
+_TRUNCATION = 0.7  # the rarest latents draw the worst shapes
 
 
 def draw_shape(generator: keras.Model, config: Config, inputs: MaskInputs) -> tf.Tensor:
     background = hiding.hide_box(hiding.from_bytes(inputs.photo), inputs.box, config.framing)
+    latent = inputs.latent * (_TRUNCATION if config.mask.networks == "compact" else 1)
     if not is_one_sided(config):
-        return generator(background, inputs.box, inputs.latent)[0]
-    latent, flip = inputs.latent[:, :-1], inputs.latent[:, -1] > 0  # one more latent picks the side
+        return generator(background, inputs.box, latent)[0]
+    latent, flip = latent[:, :-1], latent[:, -1] > 0  # one more latent picks the side
     return mirrored(generator(mirrored(background, flip), inputs.box, latent)[0], flip)
 
 

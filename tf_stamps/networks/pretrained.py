@@ -88,12 +88,12 @@ class _FoldedConv(layers.Block):
 class Resnet18(layers.Network):
     """The outputs of ResNet-18's four layers."""
 
-    def __init__(self) -> None:
+    def __init__(self, first_width: int = 64) -> None:
         super().__init__(name="resnet18", autocast=False)
-        self.stem = _FoldedConv(64, 7, 2, "conv1", "bn1")
+        self.stem = _FoldedConv(first_width, 7, 2, "conv1", "bn1")
         self.blocks = [
             self._block(f"layer{layer}.{block}", width, 2 if layer > 1 and block == 0 else 1)
-            for layer, width in enumerate((64, 128, 256, 512), 1)
+            for layer, width in enumerate((first_width << level for level in range(4)), 1)
             for block in range(2)
         ]
         self.trainable = False

@@ -13,6 +13,7 @@ from tf_stamps.geometry import Box, Frame
 
 _WORKING_SIZE = 192  # at which a generated shape is cleaned and measured
 _LEAST_FILL = 0.05  # of the box; a barely trained generator may draw nothing at its usual level
+_FIRM = 0.05  # a link that is fainter than this would break up when it is scaled
 _LARGEST_GIVEN = 1024
 _RIM_SHARE, _LEAST_RIM = 0.012, 2.5  # how far past a user's mask the old object may reach
 
@@ -33,11 +34,13 @@ class Silhouette:
         field = np.array(Image.fromarray(shape).resize(size, Image.Resampling.BICUBIC, edges))
         if np.mean(field > 0) < _LEAST_FILL:
             field -= np.quantile(field, 1 - _LEAST_FILL) - 1e-6
-        labels, pieces = ndimage.label(field > 0)
+        labels, pieces = ndimage.label(field > min(_FIRM, field.max() / 2))
         if not pieces:
             raise StampError("The model drew no shape: its weights are not finite. Train it again.")
         kept = labels == np.bincount(labels.ravel())[1:].argmax() + 1
-        field[~kept & (labels > 0)] = -0.5
+        # In two steps, so that scaling leaves neither a ghost nor ripples of what is removed.
+        for reach, ceiling in ((3, -0.1), (7, -0.4)):
+            np.minimum(field, ceiling, out=field, where=~ndimage.maximum_filter(kept, reach))
         drawn_pixels = math.sqrt((right - left) * (bottom - top))
         cropped = Image.fromarray(field[Box.around(kept).slices])
         return cls(cropped, edge_width * _WORKING_SIZE / drawn_pixels, box)

@@ -36,7 +36,9 @@ class TextureGan(Gan):
         self.is_compact = settings.networks == "compact"
         self.has_detail = config.has_detail
         self.encoded_share = 0.0 if settings.latents == "sampled" else 0.5
-        self.resnet = Resnet18() if self.is_compact else None
+        # Random features are for tests, which a narrow network keeps quick.
+        is_random = settings.feature_weights == "random"
+        self.resnet = (Resnet18(4) if is_random else Resnet18()) if self.is_compact else None
         self.vgg = Vgg16() if settings.uses_vgg else None
 
         view, mask = square(config.framing.size, 3), square(config.framing.size, 1)
@@ -46,7 +48,7 @@ class TextureGan(Gan):
         discriminator = networks.TextureDiscriminator(settings, "discriminator")
         discriminator(view, mask, frozen)
         for network in (self.resnet, self.vgg):
-            if network is not None and settings.feature_weights == "pretrained":
+            if network is not None and not is_random:
                 load_pretrained(network, weight_files[network.name])
         self.prior = build_prior(config)
         if self.prior is not None:
