@@ -33,7 +33,12 @@ def paint(
     scene = hiding.hide_object(mirrored(photo, flip), mirrored(mask, flip), config.framing)
     latent = inputs.latent if prior is None else prior(inputs.latent, scene["mask"])
     pixels = bleed(mirrored(generator(scene, latent, inputs.noise_seed), flip), mask)
-    return hiding.to_bytes(generator.detail(pixels, inputs.noise_seed) if is_large else pixels)
+    if is_large:
+        # Detail fades out at the edge, where sharpening would draw a bright rim.
+        interior = tf.nn.avg_pool2d(mask, 3, 1, "SAME") ** 3
+        plain, interior = (tf.image.resize(x, inputs.mask.shape[1:3]) for x in (pixels, interior))
+        pixels = plain + interior * (generator.detail(pixels, inputs.noise_seed) - plain)
+    return hiding.to_bytes(pixels)
 
 
 def bleed(pixels: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
