@@ -39,7 +39,7 @@ def warm_figures() -> dict[str, float]:
 
 def cold_figures(folder: Path) -> dict[str, Any]:
     def best(*command: object) -> dict[str, float]:
-        return min((run_measured(*command) for _ in range(3)), key=lambda run: run["seconds"])
+        return min((run_measured(*command) for _ in range(5)), key=lambda run: run["seconds"])
 
     small, large, output = (folder / name for name in ("small.jpg", "large.jpg", "out.jpg"))
     photos.save_picture(photo_of_size(640, 480), small)
@@ -51,6 +51,7 @@ def cold_figures(folder: Path) -> dict[str, Any]:
         "help": best(*PRODUCT, "--help"),
         "import_tensorflow": best(sys.executable, "-c", "import tensorflow"),
         "stamp_small": best(*stamp, "200,150,400,350", small),
+        "stamp_small_450": best(*stamp, "90,20,540,470", small),
         "stamp_50_megapixels": best(*stamp, "3000,2000,5000,3600", large),
         "decode_and_save_50_megapixels": best(sys.executable, "-c", copy, large, output),
     }

@@ -86,8 +86,9 @@ class Stamper:
         return type(self)(Pinned(self._source.current(), self.location))
 
     def warm_up(self) -> None:
-        """Pay now for the first call, which is much slower than later ones."""
-        self.run([Job(Image.new("RGB", (8, 8)), Box(2, 2, 6, 6), 0, 0)])
+        """Pay now for the first call at each size, which is much slower than later ones."""
+        for size in self.description.texture_sizes:
+            self.run([Job(Image.new("RGB", (size, size)), Box(0, 0, size, size), 0, 0)])
 
     def stamp(
         self,
