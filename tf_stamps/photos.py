@@ -53,6 +53,8 @@ def open_photo(picture: Picture) -> Image.Image:
         image, profile = converted, None
     if image.mode != mode:
         image = image.convert(mode)
+    # An opened file remembers its EXIF, which some writers pass on. `_new` sheds it with no copy.
+    image = image.copy() if image.readonly else image._new(image.im)
     image.info = {"icc_profile": profile} if profile else {}
     return image
 

@@ -13,7 +13,7 @@ from tf_stamps.errors import StampError
 from tf_stamps.geometry import Box
 from tf_stamps.sheets import contact_sheet
 from tf_stamps.stamping.pipeline import Job
-from tf_stamps.stamping.results import Result
+from tf_stamps.stamping.results import Result, composite
 from tf_stamps.stamping.seeds import checked_seed
 from tf_stamps.stamping.silhouettes import Silhouette
 from tf_stamps.stamping.stamper import checked_box, covering, unusual_box
@@ -119,7 +119,8 @@ def _make(options: Namespace, photo: Image.Image, box: Box, shape: Silhouette | 
             print(f"{number}: {_seed_flags(result)}")
         print(options.output)
         return
-    outputs = {options.output: "image", options.mask_out: "mask", options.cutout: "cutout"}
+    composite(photo, results[0].cutout, results[0].box)  # in place, to spare a large photo's copy
+    outputs = {options.output: "photo", options.mask_out: "mask", options.cutout: "cutout"}
     with ExitStack() as together:  # if one cannot be written, none is
         for path, part in outputs.items():
             if path is not None:
