@@ -14,13 +14,13 @@ from tf_stamps.runtime import start_tensorflow
 
 def our_outputs(pictures: np.ndarray) -> dict[str, np.ndarray]:
     start_tensorflow()
-    from tf_stamps.evaluation.inception import Inception
+    from tf_stamps.evaluation.inception import load_inception
     from tf_stamps.networks.pretrained import Resnet18, Vgg16, download_weights, load_pretrained
 
-    vgg, resnet, inception = Vgg16(), Resnet18(), Inception()
+    vgg, resnet, inception = Vgg16(), Resnet18(), load_inception()
     scaled = pictures.astype(np.float32) / 127.5 - 1
     resnet(scaled)
-    for network in (vgg, resnet, inception):
+    for network in (vgg, resnet):
         load_pretrained(network, download_weights(network.name))
     layers = {f"resnet18_layer{number}": x for number, x in enumerate(resnet(scaled), 1)}
     return layers | {"vgg16": vgg(scaled), "inception": inception.features(list(pictures))}

@@ -9,11 +9,11 @@ from tf_stamps.data.filters import Instance
 from tf_stamps.geometry import SHAPE_SOFTNESS, photo_frame, shape_frame
 
 _DISTANCE_SUPERSAMPLING = 4
-PATCHES = 4
+_PATCHES = 4
 _LEAST_SHARP = 1.4  # photo pixels to a frame pixel, below which an object has no detail to teach
 
 
-def patch_size(framing: Framing) -> int:
+def _patch_size(framing: Framing) -> int:
     return framing.size * 3 // 8
 
 
@@ -29,7 +29,7 @@ def record_type(config: Config) -> np.dtype:
             ("context", "u1", (framing.context_size, framing.context_size, 3)),
             ("box", "f4", (4,)),
             ("shape", "f2", (framing.shape_size, framing.shape_size, 1)),
-            ("patches", "u1", (PATCHES, *[patch_size(framing)] * 2, 4)),
+            ("patches", "u1", (_PATCHES, *[_patch_size(framing)] * 2, 4)),
         ]
     return np.dtype(fields)
 
@@ -51,14 +51,14 @@ def make_record(photo: Image.Image, instance: Instance, config: Config) -> np.nd
         if frame.width >= _LEAST_SHARP * framing.size:
             fine = 2 * framing.size
             pixels = frame.cut_photo(photo, fine), frame.cut_mask(instance.mask, box, fine)
-            record["patches"] = _patches(np.dstack(pixels), patch_size(framing))
+            record["patches"] = _patches(np.dstack(pixels), _patch_size(framing))
     return record
 
 
 def _patches(window: np.ndarray, size: int) -> list[np.ndarray]:
     """Squares of an RGBA window, around random pixels of its object."""
     on_object = np.argwhere(window[..., 3] == window[..., 3].max())
-    centres = np.random.default_rng(len(on_object)).choice(on_object, PATCHES)
+    centres = np.random.default_rng(len(on_object)).choice(on_object, _PATCHES)
     corners = np.clip(centres - size // 2, 0, len(window) - size)
     return [window[top : top + size, left : left + size] for top, left in corners]
 

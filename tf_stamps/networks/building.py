@@ -22,8 +22,7 @@ def build_generator(config: Config, stage: Stage, name: str = "generator") -> ke
         generator = TEXTURE_NETWORKS[config.texture.networks].TextureGenerator(config.texture, name)
         channels = {"background": 3, "visible": 1, "mask": 1}
         scene = {part: square(framing.size, count) for part, count in channels.items()}
-        seed = keras.Input((), dtype="int64")
-        generator(scene, latent, seed)
+        generator(scene, latent, keras.Input((), dtype="int64"))
     return generator
 
 
