@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.measuring import show
 from tf_stamps import Stamper, photos
 from tf_stamps.commands.main import run
-from tf_stamps.config import Filters
+from tf_stamps.config.stamps import Filters
 from tf_stamps.data.sources import read_catalogue
 from tf_stamps.evaluation import scoring
 

@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 from benchmarks.measuring import show
 from tf_stamps import Result, Stamper, photos
-from tf_stamps.config import Filters
+from tf_stamps.config.stamps import Filters
 from tf_stamps.data.screening import Found, screen
 from tf_stamps.data.sources import read_catalogue
 from tf_stamps.stamping.pipeline import Job

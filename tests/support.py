@@ -15,6 +15,7 @@ from tf_stamps.commands.main import run
 ROOT = Path(__file__).parents[1]
 TINY = ROOT / "configs" / "tiny.toml"
 PAPER = ROOT / "configs" / "paper.toml"
+PARTS_PAPER = ROOT / "configs" / "parts-paper.toml"
 SHARED_DATA = ROOT.parent / "shared" / "data"
 SQUARE = [10, 10, 30, 10, 30, 30, 10, 30]
 
@@ -74,6 +75,23 @@ def write_mask_folder(folder, count):
     for index in range(count):
         for name, image in zip(("images", "masks"), blob(index), strict=True):
             save(image, Path(folder) / name / f"{index}.png")
+    return Path(folder)
+
+
+def write_cub(folder, count):
+    """Triangles in CUB's layout, with two landmarks. The last third is the test split."""
+    files = dict.fromkeys(["images", "bounding_boxes", "train_test_split", "parts/part_locs"], "")
+    for index in range(count):
+        photo, mask = blob(index)
+        save(photo, Path(folder) / "images" / "a kind" / f"{index}.png")
+        left, top, right, bottom = mask.getbbox()
+        files["images"] += f"{index} a kind/{index}.png\n"
+        files["bounding_boxes"] += f"{index} {left}.0 {top}.0 {right - left}.0 {bottom - top}.0\n"
+        files["train_test_split"] += f"{index} {int(index < 2 * count / 3)}\n"
+        files["parts/part_locs"] += f"{index} 1 {left} {top} 1\n{index} 2 0 0 0\n"
+    (Path(folder) / "parts").mkdir()
+    for name, text in files.items():
+        (Path(folder) / f"{name}.txt").write_text(text)
     return Path(folder)
 
 

@@ -25,7 +25,8 @@ from tests.support import (
     write_mask_folder,
 )
 from tf_stamps import photos
-from tf_stamps.config import Filters, load_config
+from tf_stamps.config import load_config
+from tf_stamps.config.stamps import Filters
 from tf_stamps.data import coco
 from tf_stamps.data.annotations import PhotoLayout
 from tf_stamps.data.coco_outlines import CocoOutline

@@ -7,7 +7,7 @@ from PIL import Image
 
 from tests.support import blob, save, write_mask_folder
 from tf_stamps import Stamper, StampError
-from tf_stamps.config import Filters
+from tf_stamps.config.stamps import Filters
 from tf_stamps.data.sources import read_catalogue
 from tf_stamps.evaluation import kid, report, scoring
 from tf_stamps.evaluation.scenes import with_object_hidden

@@ -11,9 +11,9 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from tests.support import PAPER, cli, error_of, write_mask_folder
 from tf_stamps import Stamper, contract, model_store
-from tf_stamps.contract import MaskInputs, TextureInputs
+from tf_stamps.contract import Description, MaskInputs, TextureInputs
 from tf_stamps.exporting import graphs
-from tf_stamps.exporting.saved_model import load_networks
+from tf_stamps.exporting.stamp_export import load_networks
 from tf_stamps.runs import Run
 from tf_stamps.serving import warmup
 from tf_stamps.serving.session_model import SessionModel
@@ -54,7 +54,7 @@ def test_a_session_matches_keras_and_ignores_batch_neighbours(trained, version, 
     config, networks = runs[stage].read_record().config, load_networks(runs)
     used = [networks["mask"]] if stage == "mask" else [networks["texture"], networks["prior"]]
     assert np.array_equal(used[0].out.kernel, runs[stage].load()["average/out/kernel"])
-    model, tolerance = SessionModel(version), 1e-5 if stage == "mask" else 1
+    model, tolerance = SessionModel(version, Description), 1e-5 if stage == "mask" else 1
 
     (served,) = model.predict(signature, inputs._asdict()).values()
     expected = compute(*used, config, inputs._make(map(tf.constant, inputs)))
@@ -70,7 +70,7 @@ def test_exports_keep_tf_serving_s_rules(version):
         content = graph.SerializeToString()
         assert b"_XlaMustCompile" not in content and b"PyFunc" not in content
         assert not [op.name for op in graph.meta_info_def.stripped_op_list.op if "Xla" in op.name]
-        model = SessionModel(folder)
+        model = SessionModel(folder, Description)
         assert warmup.replay(folder, model) == 4
         for name in (
             "describe",

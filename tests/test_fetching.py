@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import TINY, blob, cli, coco_json, error_of
 from tf_stamps import StampError, photos
-from tf_stamps.config import Filters
+from tf_stamps.config.stamps import Filters
 from tf_stamps.data import fetching
 
 ARCHIVE = f"/{fetching.ARCHIVE}"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf_stamps.config import MaskWeights, TextureWeights
+from tf_stamps.config.stamps import MaskWeights, TextureWeights
 from tf_stamps.losses import adversarial, latent, matching, objectives
 
 

@@ -13,7 +13,8 @@ import pytest
 import tensorflow as tf
 
 from tests.support import TINY, blob, cli, error_of, process, save
-from tf_stamps.config import STAGES, Budget, Config
+from tf_stamps.config import STAGES, Config
+from tf_stamps.config.common import Budget
 from tf_stamps.runs import Run, Spent
 from tf_stamps.training.budget import Schedule
 from tf_stamps.training.fine_tuning import initial_weights

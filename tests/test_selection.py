@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 from tests.support import TINY, cli
-from tf_stamps.exporting.saved_model import load_networks
+from tf_stamps.exporting.stamp_export import load_networks
 from tf_stamps.runs import Run
 from tf_stamps.training import selection
 

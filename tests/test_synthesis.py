@@ -10,7 +10,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from tests.support import cli, coco_json, error_of, save, write_json
-from tf_stamps.config import Filters
+from tf_stamps.config.stamps import Filters
 from tf_stamps.data.annotations import PhotoLayout
 from tf_stamps.data.coco_outlines import draw_polygons
 from tf_stamps.data.screening import screen

@@ -1,16 +1,15 @@
-import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from tests.gans import sgd_gan
 from tests.support import TINY, write_mask_folder
 from tf_stamps.config import STAGES, load_config, overridden
 from tf_stamps.data import hiding
 from tf_stamps.data.batches import batches
 from tf_stamps.data.loading import load_examples
 from tf_stamps.training.devices import computing_in
-from tf_stamps.training.mask_gan import MaskGan
-from tf_stamps.training.texture_gan import SCENE, TextureGan
+from tf_stamps.training.texture_gan import SCENE
 
 CONFIG = load_config(TINY)
 
@@ -21,49 +20,12 @@ def examples(tmp_path_factory):
     return load_examples(folder, "blob", CONFIG, 0, print)[0]
 
 
-@pytest.fixture(scope="module")
-def strategies():
-    """Made once, because two strategies over the same devices confuse their collectives."""
-    return [tf.distribute.MirroredStrategy(d) for d in (["CPU:0"], ["CPU:0", "CPU:1"])]
-
-
 def build(stage, config=CONFIG):
-    """With plain SGD, since Adam would hide a gradient of the wrong size."""
-    keras.utils.set_random_seed(0)
-    options = {"optimizer": lambda rate, *_: keras.optimizers.SGD(rate)}
-    return MaskGan(config, **options) if stage == "mask" else TextureGan(config, {}, **options)
+    return sgd_gan(config, stage)
 
 
 def first_batch(examples, stage, config=CONFIG):
     return next(iter(batches(examples, config, stage)))
-
-
-@pytest.mark.parametrize("stage", STAGES)
-def test_two_replicas_give_the_update_that_one_does(examples, strategies, stage):
-    config = overridden(CONFIG, {stage: {"batch_size": 2}}, "test")  # one example a replica
-    changes = []
-    for strategy in strategies:
-        with strategy.scope():
-            gan = build(stage, config)
-        gan.scale_learning_rates(10)
-        before = gan.get_weights()
-        stream = iter(
-            strategy.distribute_datasets_from_function(
-                lambda share: batches(examples, config, stage, 0, share)
-            )
-        )
-        step = tf.function(
-            lambda batch, gan=gan: gan.distribute_strategy.run(gan.train_step, (batch,))
-        )
-        for _ in range(2):
-            step(next(stream))
-        changes.append([new - old for new, old in zip(gan.get_weights(), before, strict=True)])
-        for variable in gan.weights:
-            first, *others = strategy.experimental_local_results(variable.value)
-            assert all(np.array_equal(first, other) for other in others)
-    assert max(np.abs(change).max() for change in changes[0]) > 1e-3
-    for one, two in zip(*changes, strict=True):
-        np.testing.assert_allclose(two, one, atol=1e-6 + 0.01 * np.abs(one).max())
 
 
 REACH = {

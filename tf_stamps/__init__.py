@@ -1,19 +1,22 @@
-"""Draw new objects into photos. See `Stamper`."""
+"""Draw new objects into photos. See `Stamper`, and `PartGan` for parts."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tf_stamps.errors import StampError, UnusualBoxWarning
+    from tf_stamps.parts.partgan import Look, PartGan
     from tf_stamps.stamping.results import Result
     from tf_stamps.stamping.seeds import Blend
     from tf_stamps.stamping.stamper import Stamper
 
-__all__ = ["Blend", "Result", "StampError", "Stamper", "UnusualBoxWarning"]
+__all__ = ["Blend", "Look", "PartGan", "Result", "StampError", "Stamper", "UnusualBoxWarning"]
 
 # Imported on first use, so that `--help` does not wait for NumPy and SciPy.
 _HOMES = {
     "Blend": "stamping.seeds",
+    "Look": "parts.partgan",
+    "PartGan": "parts.partgan",
     "Result": "stamping.results",
     "StampError": "errors",
     "Stamper": "stamping.stamper",

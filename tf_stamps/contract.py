@@ -4,12 +4,12 @@ import hashlib
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import msgspec
 import numpy as np
 
-from tf_stamps.config import Framing, Stage
+from tf_stamps.config.stamps import Framing
 from tf_stamps.errors import StampError
 from tf_stamps.geometry import Box
 
@@ -74,26 +74,28 @@ class BoxStatistics(msgspec.Struct):
         return cls((min(aspects), max(aspects)), placements[:_KEPT_BOXES])
 
 
-class Description(msgspec.Struct):
-    """What the `describe` signature says, as JSON."""
+class Described(msgspec.Struct, kw_only=True):
+    """What the `describe` signature of any export says, as JSON."""
+
+    # After the class's name, in the model's. Class names are in lower case, so none ends like this.
+    SUFFIX: ClassVar[str] = ""
+    NOUN: ClassVar[str] = "class"
+    COMMAND: ClassVar[str] = "tf-stamps train"  # that makes one
 
     class_name: str
-    framing: Framing
-    texture_sizes: list[int]
-    shape_latent_width: int
-    texture_latent_width: int
-    shape_edge_width: float  # shape pixels over which the shape rises by 1 at its edge
-    boxes: BoxStatistics
     training: dict[str, Any]  # for people, and for --init: each stage's config and effort
     format_version: int = FORMAT_VERSION
 
     def digest(self) -> str:
         """Tells apart models that share a class name and a version number."""
         effort = {stage: facts["spent"] for stage, facts in self.training.items()}
-        return hashlib.sha256(msgspec.json.encode([effort, self.boxes])).hexdigest()[:16]
+        return hashlib.sha256(msgspec.json.encode([effort, *self._data()])).hexdigest()[:16]
+
+    def _data(self) -> list[Any]:
+        return []
 
     @classmethod
-    def parse(cls, text: bytes, source: str) -> "Description":
+    def parse(cls, text: bytes, source: str) -> Self:
         try:
             content = msgspec.json.decode(text, type=dict[str, Any])
             if content.get("format_version", 0) > FORMAT_VERSION:
@@ -103,8 +105,25 @@ class Description(msgspec.Struct):
             raise StampError(f"{source} is not a tf-stamps model: {error}.") from error
 
 
-def latent_of_seed(stage: Stage, seed: int, width: int) -> np.ndarray:
+class Description(Described):
+    """Of a stamp class."""
+
+    framing: Framing
+    texture_sizes: list[int]
+    shape_latent_width: int
+    texture_latent_width: int
+    shape_edge_width: float  # shape pixels over which the shape rises by 1 at its edge
+    boxes: BoxStatistics
+
+    def _data(self) -> list[Any]:
+        return [self.boxes]
+
+
+Kind = TypeVar("Kind", bound=Described, covariant=True)
+
+
+def latent_of_seed(use: str, seed: int, width: int) -> np.ndarray:
     """Unit Gaussians that any language can reproduce, and that no library version can change."""
-    stream = hashlib.shake_256(f"{stage}:{seed}".encode()).digest(4 * width)
+    stream = hashlib.shake_256(f"{use}:{seed}".encode()).digest(4 * width)
     shares = (np.frombuffer(stream, ">u4") + 0.5) / 2**32
     return np.array([NormalDist().inv_cdf(share) for share in shares], np.float32)

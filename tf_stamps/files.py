@@ -31,6 +31,11 @@ def write_text(target: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
+def is_same(first: Path, second: Path) -> bool:
+    both_exist = first.exists() and second.exists()
+    return first.samefile(second) if both_exist else first.resolve() == second.resolve()
+
+
 def remove_drafts(folder: Path) -> None:
     """Clear what a killed process left. The caller must be the folder's only writer."""
     for draft in folder.glob(f"{_DRAFT_PREFIX}*"):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from tf_stamps.config import Framing
+from tf_stamps.config.stamps import Framing
 from tf_stamps.photos import flattened
 
 # Shapes are tanh(signed distance / this many pixels) in the box's frame.

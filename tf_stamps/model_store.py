@@ -1,13 +1,17 @@
 """Where exports live: `<models>/<class>/<version>/`, the layout that TF Serving reads."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from tf_stamps.contract import Described, Description
 from tf_stamps.errors import StampError
 from tf_stamps.names import class_of_folder, folder_name, unknown_class
+from tf_stamps.part_contract import PartGanDescription, PartsDescription
 
 BUNDLED = Path(__file__).with_name("bundled")
 DEFAULT_MODELS = Path("models")
 SERVED_VERSIONS = 2  # so that a texture call still finds the version that answered the mask call
+_SUFFIXES = (PartGanDescription.SUFFIX, PartsDescription.SUFFIX)
 
 
 def versions(class_folder: Path) -> list[int]:
@@ -21,14 +25,28 @@ def next_version(class_folder: Path) -> int:
     return max(taken, default=0) + 1
 
 
-def class_folders(*roots: Path) -> dict[str, Path]:
-    """Exported classes by name. An earlier root hides the same class in a later one."""
-    return {
-        class_of_folder(folder.name): folder
+def model_name(class_name: str, kind: type[Described]) -> str:
+    """Of the model's folder, and on a server."""
+    return folder_name(class_name) + kind.SUFFIX
+
+
+def model_folders(*roots: Path) -> list[Path]:
+    """Exports of every kind. An earlier root hides the same model in a later one."""
+    found = {
+        folder.name: folder
         for root in reversed(roots)
         for folder in sorted(root.glob("[!.]*/"))
         if versions(folder)
     }
+    return list(found.values())
+
+
+def exported_classes(roots: Sequence[Path], kind: type[Described] = Description) -> list[str]:
+    return sorted(
+        class_of_folder(folder.name.removesuffix(kind.SUFFIX))
+        for folder in model_folders(*roots)
+        if (folder.suffix if folder.suffix in _SUFFIXES else "") == kind.SUFFIX
+    )
 
 
 def search_roots(models: Path | None) -> list[Path]:
@@ -37,13 +55,19 @@ def search_roots(models: Path | None) -> list[Path]:
     return [DEFAULT_MODELS, BUNDLED] if models is None else [models]
 
 
-def find_export(class_name: str, models: Path | None, version: int | None = None) -> Path:
+def find_export(
+    class_name: str,
+    models: Path | None,
+    version: int | None = None,
+    kind: type[Described] = Description,
+) -> Path:
     roots = search_roots(models)
     for root in roots:
-        folder = root / folder_name(class_name)
+        folder = root / model_name(class_name, kind)
         if available := versions(folder):
             if version not in (None, *available):
                 raise StampError(f"{folder} has no version {version}, only {available}.")
             return folder / str(available[-1] if version is None else version)
     where = "./models or the bundled models" if models is None else str(models)
-    raise unknown_class(class_name, class_folders(*roots), where, "`tf-stamps train` adds one.")
+    known, advice = exported_classes(roots, kind), f"Add it with `{kind.COMMAND}`."
+    raise unknown_class(class_name, known, where, advice, kind.NOUN)

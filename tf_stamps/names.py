@@ -30,9 +30,11 @@ def class_of_folder(folder: str) -> str:
     return unquote(folder)
 
 
-def unknown_class(name: str, known: Iterable[str], where: str, advice: str = "") -> StampError:
+def unknown_class(
+    name: str, known: Iterable[str], where: str, advice: str = "", noun: str = "class"
+) -> StampError:
     names = {canonical(spelling): spelling for spelling in known}
     nearest = difflib.get_close_matches(canonical(name), names, n=5, cutoff=0.5)
     shown = [names[key] for key in nearest or sorted(names)[:10]]
     listing = f"{'Nearest' if nearest else 'Found'}: {', '.join(map(repr, shown)) or 'none'}."
-    return StampError(f"No class {name!r} in {where}. {listing} {advice}".strip())
+    return StampError(f"No {noun} {name!r} in {where}. {listing} {advice}".strip())

@@ -4,8 +4,8 @@ import functools
 import io
 import os
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,7 @@ _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     ".tiff": {"format": "TIFF"},
     ".heic": {"format": "HEIF", "quality": 90},
 }
+_FRAME_MILLISECONDS = 70
 _LARGEST_LABEL = 32  # a mask whose values stay below this holds labels, not coverage
 
 pillow_heif.register_heif_opener()
@@ -145,9 +146,20 @@ def check_savable(path: Path, image: Image.Image | None = None) -> None:
 
 
 def save_picture(image: Image.Image, path: Path) -> None:
-    check_savable(path, image)
+    save_pictures({path: image})
+
+
+def save_pictures(pictures: Mapping[Path, Image.Image]) -> None:
+    """If one cannot be written, none is."""
+    with ExitStack() as together:
+        for path, image in pictures.items():
+            check_savable(path, image)
+            encode_picture(image, together.enter_context(files.atomic(path)), path.suffix)
+
+
+def save_animation(frames: Sequence[Image.Image], path: Path) -> None:
     with files.atomic(path) as draft:
-        encode_picture(image, draft, path.suffix)
+        frames[0].save(draft, append_images=frames[1:], duration=_FRAME_MILLISECONDS, loop=0)
 
 
 def encode_picture(image: Image.Image, into: Path | io.BytesIO, suffix: str) -> None:

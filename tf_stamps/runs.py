@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import filelock
 import msgspec
@@ -13,13 +13,19 @@ import safetensors
 import safetensors.numpy
 
 from tf_stamps import files
-from tf_stamps.config import STAGES, Config, Stage
+from tf_stamps.config import STAGES, Config, Stage, family
 from tf_stamps.contract import BoxStatistics
 from tf_stamps.errors import StampError
 from tf_stamps.names import class_of_folder, folder_name
 
 FORMAT_VERSION = 1
 BEST = "best/"  # in a checkpoint, before the names of the weights that scored best
+# By a family's first stage, the sections that it depends on. Its stages must agree on the last.
+_SHARED = {
+    "mask": ("filters", "augmentation", "framing"),
+    "stamp_parts": ("augmentation",),
+    "shape": ("filters", "augmentation", "partgan"),
+}
 
 
 class DataRecord(msgspec.Struct):
@@ -53,9 +59,12 @@ class Run:
     def folder(self) -> Path:
         return self.runs / folder_name(self.class_name) / self.stage
 
+    def at(self, stage: Stage) -> "Run":
+        return dataclasses.replace(self, stage=stage)
+
     @property
-    def sibling(self) -> "Run":
-        return dataclasses.replace(self, stage="texture" if self.stage == "mask" else "mask")
+    def siblings(self) -> list["Run"]:
+        return [self.at(stage) for stage in family(self.stage) if stage != self.stage]
 
     @property
     def has_checkpoint(self) -> bool:
@@ -100,9 +109,12 @@ class Run:
     def trained_record(self) -> RunRecord:
         record = self.read_record() if self.has_checkpoint else None
         if record is None:
+            command = "`tf-stamps parts train`"
+            if self.stage in STAGES:
+                command = f"`tf-stamps train` or `python -m trainers.{self.stage}`"
             raise StampError(
                 f"The {self.stage} stage of {self.class_name!r} has no checkpoint in {self.runs}. "
-                f"Train it first, with `tf-stamps train` or `python -m trainers.{self.stage}`."
+                f"Train it first, with {command}."
             )
         return record
 
@@ -112,9 +124,11 @@ class Run:
     def check_compatible(self, config: Config, data_digest: str | None = None) -> None:
         """Refuse to continue, or to pair with, a stage that was trained on something else."""
         advice = "Repeat the original options, or start afresh with another --runs folder."
-        sibling = self.sibling.read_record() if self.sibling.has_checkpoint else None
-        if sibling and sibling.config.framing != config.framing:
-            raise StampError(f"{self.sibling.folder} was trained with other framing. {advice}")
+        shared = _SHARED[family(self.stage)[0]][-1]
+        for sibling in self.siblings:
+            theirs = sibling.trained_record().config if sibling.has_checkpoint else config
+            if getattr(theirs, shared) != getattr(config, shared):
+                raise StampError(f"{sibling.folder} was trained with other {shared}. {advice}")
         record = self.read_record() if self.has_checkpoint else None
         if record is None:
             return
@@ -162,20 +176,18 @@ class Run:
         return StampError(f"{path} is damaged ({error}). Restore it, or use another --runs folder.")
 
 
-def trained_classes(runs: Path, stages: int = len(STAGES)) -> list[str]:
-    """Classes with a checkpoint for at least this many stages."""
+def runs_in(runs: Path) -> list[Run]:
+    """Every stage of every class that has a checkpoint."""
     names = [class_of_folder(folder.name) for folder in sorted(runs.glob("[!.]*/"))]
-    return [
-        name
-        for name in names
-        if sum(Run(runs, name, stage).has_checkpoint for stage in STAGES) >= stages
-    ]
+    every = (Run(runs, name, stage) for name in names for stage in get_args(Stage))
+    return [run for run in every if run.has_checkpoint]
 
 
 def _identity(config: Config, stage: Stage) -> dict[str, Any]:
     """The settings that a stage's weights depend on, by dotted key. A budget may change."""
     settings = msgspec.to_builtins(config)
-    del settings["texture" if stage == "mask" else "mask"], settings[stage]["budget"]
+    del settings[stage]["budget"]
+    settings = {key: settings[key] for key in ("seed", *_SHARED[family(stage)[0]], stage)}
     return dict(_flattened(settings))
 
 

@@ -3,7 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from PIL import Image
+from PIL import Image, ImageColor
+
+# Paul Tol's colours, which colour-blind people can tell apart: his bright set first.
+_HEX = "ee6677 4477aa ccbb44 228833 66ccee aa3377 ee7733 332288 44aa99 999933 882255 bbbbbb"
+PART_COLOURS = [ImageColor.getrgb(f"#{colour}") for colour in _HEX.split()]
 
 
 def contact_sheet(

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+AddCommand = Callable[[str, str, str], argparse.ArgumentParser]  # name, handler, summary
+
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
@@ -17,6 +19,17 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"error: {message}. See `{self.prog} --help`.\n")
+
+
+def subcommands(parser: argparse.ArgumentParser) -> AddCommand:
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(handler=handler)
+        return command
+
+    return add
 
 
 def number(kind: type, low: float, high: float = math.inf) -> Callable[[str], Any]:
@@ -68,6 +81,16 @@ def shard(text: str) -> tuple[int, ...]:
     return span(int, 1, math.inf)(text.replace("/", ",") if "/" in text else f"{text},")
 
 
+def for_part(value: Callable[[str], Any], form: str) -> Callable[[str], tuple[int, Any]]:
+    def parse(text: str) -> tuple[int, Any]:
+        part, sign, rest = text.partition("=")
+        if not (sign and part.isdecimal()):
+            raise argparse.ArgumentTypeError(f"needs {form}, with K a part's number, not {text!r}")
+        return int(part), value(rest)
+
+    return parse
+
+
 seed = number(int, 0, 2**63 - 1)
 share = number(float, 0, 1)
 
@@ -89,10 +112,10 @@ def add_classes(parser: argparse.ArgumentParser, required: bool) -> None:
     )
 
 
-def add_box(parser: argparse.ArgumentParser) -> None:
+def add_box(parser: argparse.ArgumentParser, required: bool = True) -> None:
     parser.add_argument(
         "--box",
-        required=True,
+        required=required,
         type=numbers("LEFT,TOP,RIGHT,BOTTOM"),
         metavar="L,T,R,B",
         help="in pixels of the photo as a viewer shows it; right and bottom are exclusive",
@@ -125,8 +148,39 @@ def add_model_source(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--tls-roots", type=Path, metavar="PEM", help="TLS with these certificates")
 
 
-def add_filters(parser: argparse.ArgumentParser) -> None:
+def add_training(parser: argparse.ArgumentParser) -> None:
+    add_class(parser)
+    add_folder(parser, "runs")
+    budget = parser.add_mutually_exclusive_group()
+    budget.add_argument(
+        "--minutes", type=number(float, 0.001), help="in all, counting earlier runs"
+    )
+    budget.add_argument("--steps", type=number(int, 1), help="for each stage, counting likewise")
+    parser.add_argument("--seed", type=number(int, 0, 2**31 - 1), help="default: the config's")
+    parser.add_argument("--precision", choices=["auto", "float32", "bfloat16"], default="auto")
+    parser.add_argument("--checkpoint-seconds", type=number(float, 0), default=60, metavar="S")
+
+
+def add_training_data(parser: argparse.ArgumentParser, *networks: str) -> None:
+    parser.add_argument(
+        "--data",
+        type=Path,
+        help="a folder or a COCO JSON file (default: the run's, else COCO 2017)",
+    )
+    add_val_fraction(parser)
+    for network in networks:
+        parser.add_argument(
+            f"--{network}-weights", type=Path, metavar="FILE", help="in place of the download"
+        )
+    add_filters(parser)
+
+
+def add_config(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="TOML settings")
+
+
+def add_filters(parser: argparse.ArgumentParser) -> None:
+    add_config(parser)
     group = parser.add_argument_group("instance filters (default: the config's)")
     group.add_argument("--min-area", type=share, metavar="SHARE", help="of the photo")
     group.add_argument(

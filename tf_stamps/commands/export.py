@@ -4,39 +4,64 @@ from argparse import Namespace
 from pathlib import Path, PurePosixPath
 
 from tf_stamps.commands.main import say
-from tf_stamps.config import STAGES
+from tf_stamps.config import Stage, family
 from tf_stamps.errors import StampError
 from tf_stamps.names import canonical, unknown_class
-from tf_stamps.runs import Run, trained_classes
+from tf_stamps.runs import Run, runs_in
 from tf_stamps.runtime import start_tensorflow
 
 
 def export(options: Namespace) -> None:
     if options.server_root and not PurePosixPath(options.server_root).is_absolute():
         raise StampError(f"--server-root must be an absolute path, not {options.server_root!r}.")
-    begun, finished = trained_classes(options.runs, stages=1), trained_classes(options.runs)
+    begun = {
+        name: stages
+        for name, stages in _begun(options.runs).items()
+        if options.class_name is None or name == canonical(options.class_name)
+    }
     advice = "Train it first, with `tf-stamps train`."
-    if options.class_name is None:
-        if not begun:
-            raise StampError(f"No class in {options.runs} to export. {advice}")
-        names = finished or begun
-        for name in set(begun) - set(names):
-            say(f"Skipping {name!r}, which has only one stage trained.")
-    elif (name := canonical(options.class_name)) in begun:
-        names = [name]
-    else:
-        raise unknown_class(options.class_name, begun, str(options.runs), advice)
-    export_classes(options.runs, names, options.models, options.server_root)
+    if not begun and options.class_name is None:
+        raise StampError(f"No class in {options.runs} to export. {advice}")
+    if not begun:
+        raise unknown_class(options.class_name, _begun(options.runs), str(options.runs), advice)
+    lasts = [Run(options.runs, name, stage) for name, stages in begun.items() for stage in stages]
+    finished = [run for run in lasts if all(needed.has_checkpoint for needed in _needed(run))]
+    for run in lasts if finished else ():
+        if run not in finished:
+            say(f"Skipping {run.class_name!r}, of which some stages are not trained.")
+    export_runs(finished or lasts, options.models, options.server_root)
 
 
-def export_classes(runs: Path, names: list[str], models: Path, root: str | None = None) -> None:
-    for name in names:
-        for stage in STAGES:
-            Run(runs, name, stage).trained_record()  # fails before TensorFlow's slow start
+def export_runs(lasts: list[Run], models: Path, root: str | None = None) -> None:
+    """Export each family of stages, which is given by its last."""
+    for last in lasts:
+        for run in _needed(last):
+            run.trained_record()  # fails before TensorFlow's slow start
     start_tensorflow()
-    from tf_stamps.exporting.saved_model import export_class
+    from tf_stamps.exporting.part_export import export_partgan, export_stamp_parts
     from tf_stamps.exporting.server_files import write_server_files
+    from tf_stamps.exporting.stamp_export import export_class
 
-    for name in names:
-        print(f"Exported {export_class(runs, name, models)}")
+    exporters = {
+        "texture": export_class,
+        "parts": export_partgan,
+        "stamp_parts": export_stamp_parts,
+    }
+    for last in lasts:
+        print(f"Exported {exporters[last.stage](last.runs, last.class_name, models)}")
         write_server_files(models, root)
+
+
+def _begun(runs: Path) -> dict[str, list[Stage]]:
+    """For each class, the last stage of each family that has a checkpoint at all."""
+    found: dict[str, dict[Stage, None]] = {}
+    for run in runs_in(runs):
+        found.setdefault(run.class_name, {})[family(run.stage)[-1]] = None
+    return {name: list(stages) for name, stages in found.items()}
+
+
+def _needed(last: Run) -> list[Run]:
+    stages = family(last.stage)
+    if last.stage == "parts" and last.has_checkpoint:
+        stages = last.trained_record().config.partgan_stages
+    return [last.at(stage) for stage in stages]

@@ -1,30 +1,23 @@
 """Every command and option. Nothing here may import NumPy or TensorFlow."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
 
 from tf_stamps.commands import arguments as shared
-from tf_stamps.commands.arguments import Parser, number
-
-AddCommand = Callable[[str, str, str], argparse.ArgumentParser]
+from tf_stamps.commands.arguments import AddCommand, Parser, number
+from tf_stamps.commands.parts_parser import add_parts
 
 
 def build_parser() -> Parser:
     parser = Parser(prog="tf-stamps", description="Draw new objects into photos.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def add(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
-        command = commands.add_parser(name, help=summary, description=summary)
-        command.set_defaults(handler=handler)
-        return command
-
+    add = shared.subcommands(parser)
     _add_stamping(add)
     _add_studio(add)
     _add_synthesis(add)
     _add_training(add)
     _add_evaluation(add)
     _add_serving(add)
+    add_parts(add("parts", "", "discover an object's parts, and edit them one by one"))
     return parser
 
 
@@ -47,6 +40,18 @@ def _add_stamping(add: AddCommand) -> None:
     for command in (stamp, retexture, insert):
         command.add_argument("--mask-out", type=Path, metavar="PNG", help="the object's mask")
         command.add_argument("--cutout", type=Path, metavar="PNG", help="the object alone, as RGBA")
+        command.add_argument(
+            "--parts-out", type=Path, metavar="PNG", help="the object's parts, by number"
+        )
+        command.add_argument(
+            "--part-seed",
+            dest="part_seeds",
+            type=shared.for_part(shared.seed, "K=N"),
+            action="append",
+            default=[],
+            metavar="K=N",
+            help="paint part K with texture seed N; repeat it for several",
+        )
         command.add_argument(
             "--variants",
             type=number(int, 1, 256),
@@ -122,12 +127,12 @@ def _add_training(add: AddCommand) -> None:
 
     both = add("train", "train.train", "train both stages of a class, then export it")
     both.set_defaults(stages=("mask", "texture"))
-    _add_training_options(both)
+    _add_stamp_training(both)
     shared.add_folder(both, "models")
     for stage in ("mask", "texture"):
         command = add(f"train-{stage}", "train.train", f"train the {stage} stage alone")
         command.set_defaults(stages=(stage,), models=None)
-        _add_training_options(command)
+        _add_stamp_training(command)
 
     export = add("export", "export.export", "write trained classes as SavedModels")
     shared.add_class(export, required=False)
@@ -138,33 +143,14 @@ def _add_training(add: AddCommand) -> None:
     )
 
 
-def _add_training_options(command: argparse.ArgumentParser) -> None:
-    shared.add_class(command)
-    command.add_argument(
-        "--data",
-        type=Path,
-        help="a folder or a COCO JSON file (default: the run's, else COCO 2017)",
-    )
-    shared.add_folder(command, "runs")
-    budget = command.add_mutually_exclusive_group()
-    budget.add_argument(
-        "--minutes", type=number(float, 0.001), help="in all, counting earlier runs"
-    )
-    budget.add_argument("--steps", type=number(int, 1), help="for each stage, counting likewise")
-    shared.add_val_fraction(command)
-    command.add_argument("--seed", type=number(int, 0, 2**31 - 1), help="default: the config's")
+def _add_stamp_training(command: argparse.ArgumentParser) -> None:
+    shared.add_training(command)
+    shared.add_training_data(command, "vgg16", "resnet18")
     command.add_argument(
         "--init",
         metavar="SOURCE",
         help="fine-tune from runs/CLASS, models/CLASS or a bundled class",
     )
-    command.add_argument("--precision", choices=["auto", "float32", "bfloat16"], default="auto")
-    command.add_argument("--checkpoint-seconds", type=number(float, 0), default=60, metavar="S")
-    for network in ("vgg16", "resnet18"):
-        command.add_argument(
-            f"--{network}-weights", type=Path, metavar="FILE", help="safetensors, in timm's layout"
-        )
-    shared.add_filters(command)
 
 
 def _add_evaluation(add: AddCommand) -> None:

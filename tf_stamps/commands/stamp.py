@@ -1,7 +1,6 @@
 """`stamp`, `retexture`, `insert` and `interpolate`."""
 
 from argparse import Namespace
-from contextlib import ExitStack
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageOps
@@ -19,7 +18,7 @@ from tf_stamps.stamping.silhouettes import Silhouette
 from tf_stamps.stamping.stamper import checked_box, covering, unusual_box
 
 _CELL = (384, 384)
-_STRIP_FRAMES, _GIF_FRAMES, _GIF_MILLISECONDS = 8, 24, 70
+_STRIP_FRAMES, _GIF_FRAMES = 8, 24
 
 
 def stamp(options: Namespace) -> None:
@@ -61,9 +60,7 @@ def interpolate(options: Namespace) -> None:
         )
     frames = [_cell(result) for result in results]
     if is_gif:
-        with files.atomic(options.output) as draft:
-            there_and_back = frames[1:] + frames[-2:0:-1]
-            frames[0].save(draft, append_images=there_and_back, duration=_GIF_MILLISECONDS, loop=0)
+        photos.save_animation(frames + frames[-2:0:-1], options.output)
     else:
         photos.save_picture(contact_sheet(frames, len(frames)), options.output)
     print(
@@ -75,12 +72,17 @@ def interpolate(options: Namespace) -> None:
 def _open_checked(options: Namespace, *other_inputs: Path) -> Image.Image:
     """Open the photo, and refuse bad output names before any slow work."""
     taken = [options.photo, *other_inputs, options.output]
-    for flag, path in (("--mask-out", options.mask_out), ("--cutout", options.cutout)):
+    extras = {
+        "--mask-out": options.mask_out,
+        "--cutout": options.cutout,
+        "--parts-out": options.parts_out,
+    }
+    for flag, path in extras.items():
         if path is None:
             continue
         if options.variants:
             raise StampError(f"{flag} is for one object. Pick seeds with --variants first.")
-        if any(_same_file(path, other) for other in taken):
+        if any(files.is_same(path, other) for other in taken):
             raise StampError(f"{flag} would overwrite {path}. Give it a name of its own.")
         if path.suffix.lower() != ".png":
             raise StampError(f"{flag} needs a .png name, which keeps every value exact.")
@@ -102,6 +104,7 @@ def _make(options: Namespace, photo: Image.Image, box: Box, shape: Silhouette | 
             shape or checked_seed(options.shape_seed),
             checked_seed(options.texture_seed),
             options.variety,
+            dict(options.part_seeds) if options.part_seeds or options.parts_out else None,
         )
         for _ in range(options.variants or 1)
     ]
@@ -120,18 +123,22 @@ def _make(options: Namespace, photo: Image.Image, box: Box, shape: Silhouette | 
         print(options.output)
         return
     composite(photo, results[0].cutout, results[0].box)  # in place, to spare a large photo's copy
-    outputs = {options.output: "photo", options.mask_out: "mask", options.cutout: "cutout"}
-    with ExitStack() as together:  # if one cannot be written, none is
-        for path, part in outputs.items():
-            if path is not None:
-                draft = together.enter_context(files.atomic(path))
-                photos.encode_picture(getattr(results[0], part), draft, path.suffix)
+    outputs = {
+        "photo": options.output,
+        "mask": options.mask_out,
+        "cutout": options.cutout,
+        "parts": options.parts_out,
+    }
+    photos.save_pictures(
+        {path: getattr(results[0], what) for what, path in outputs.items() if path}
+    )
     print(f"{options.output}: {_seed_flags(results[0])}")
 
 
 def _seed_flags(result: Result) -> str:
     shape = "" if result.shape_seed is None else f"--shape-seed {result.shape_seed} "
-    return f"{shape}--texture-seed {result.texture_seed}"
+    parts = "".join(f" --part-seed {part}={seed}" for part, seed in result.part_seeds.items())
+    return f"{shape}--texture-seed {result.texture_seed}{parts}"
 
 
 def _cell(result: Result) -> Image.Image:
@@ -143,8 +150,3 @@ def _numbered(cell: Image.Image, number: int) -> Image.Image:
         (8, 4), str(number), font_size=20, stroke_width=2, stroke_fill="black"
     )
     return cell
-
-
-def _same_file(first: Path, second: Path) -> bool:
-    both_exist = first.exists() and second.exists()
-    return first.samefile(second) if both_exist else first.resolve() == second.resolve()

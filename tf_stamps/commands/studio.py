@@ -17,7 +17,7 @@ def studio(options: Namespace) -> None:
     names = options.class_names
     if not names and options.server:
         raise StampError("A server cannot list its classes. Name each with --class.")
-    names = names or sorted(model_store.class_folders(*model_store.search_roots(options.models)))
+    names = names or model_store.exported_classes(model_store.search_roots(options.models))
     if not names:
         raise StampError(f"No exports in {options.models}. `tf-stamps train` makes one.")
     stampers = {name: open_stamper(options, name) for name in names}
@@ -40,7 +40,7 @@ def render(options: Namespace) -> None:
         if used is None:
             return open_stamper(options, name)
         stamper = open_stamper(Namespace(**vars(options) | {"model_version": used.version}), name)
-        if stamper.description.digest() != used.digest:
+        if not used.matches(stamper):
             raise StampError(
                 f"The scene was made with another {name!r} model than {stamper.location}. Name "
                 "that one with --models, or accept different objects with --latest."

@@ -1,21 +1,16 @@
-"""The `tf.data` pipelines: augmentation, masking and zeroing-out.
-
-An example is a pure function of the config's seed and its number in the run. So a resumed run
-needs only the step, and any count of replicas or machines sees the same global batches.
-"""
+"""The stamp stages' `tf.data` pipelines: augmentation, masking and zeroing-out."""
 
 import functools
 import math
 
-import numpy as np
 import tensorflow as tf
 
-from tf_stamps.config import Augmentation, Config, Stage
-from tf_stamps.data import hiding
+from tf_stamps.config import Config, Stage
+from tf_stamps.config.stamps import Augmentation
+from tf_stamps.data import hiding, streams
 from tf_stamps.data.leaning import is_one_sided, leans_right
 from tf_stamps.data.prepared import Examples
-
-Batch = dict[str, tf.Tensor]
+from tf_stamps.data.streams import Batch
 
 
 def batches(
@@ -25,91 +20,43 @@ def batches(
     first_step: int = 0,
     share: tf.distribute.InputContext | None = None,
 ) -> tf.data.Dataset:
-    """Endless batches for the replicas of one machine, which `share` describes."""
-    share = share or tf.distribute.InputContext()
-    batch_size = config.stage(stage).batch_size
-    local_size = batch_size // share.num_input_pipelines
-    offset = share.input_pipeline_id * local_size
-
-    def example(local_number: tf.Tensor) -> Batch:
-        number = local_number // local_size * batch_size + offset + local_number % local_size
-        return _example(examples, config, stage, number)
-
-    hide = _hide_box if stage == "mask" else _hide_object
-    options = tf.data.Options()
-    options.autotune.enabled = False  # its tuning thread costs more than this pipeline
-    return (
-        tf.data.Dataset.counter(first_step * local_size)
-        .map(example, num_parallel_calls=share.num_replicas_in_sync // share.num_input_pipelines)
-        .batch(share.get_per_replica_batch_size(batch_size), drop_remainder=True)
-        .map(functools.partial(hide, config=config))
-        .prefetch(2 * share.num_replicas_in_sync)
-        .with_options(options)
-    )
+    example = functools.partial(_example, examples, config, stage)
+    hide = functools.partial(_hide_box if stage == "mask" else _hide_object, config=config)
+    return streams.endless(example, config.stage(stage).batch_size, first_step, share, hide)
 
 
 def _example(examples: Examples, config: Config, stage: Stage, number: tf.Tensor) -> Batch:
-    settings = config.stage(stage)
     photo_number = number // config.examples_per_photo(stage)
-    seed = tf.constant(config.seed, tf.int64)
-    uniform = tf.random.stateless_uniform([12], [seed, photo_number], -1, 1)
+    uniform = streams.uniforms(config.seed, photo_number, 12)
+    read = functools.partial(streams.read, examples, config.seed, photo_number)
+    has_patches = stage == "texture" and config.has_detail
 
     if stage == "mask" and config.framing.kind == "object":
-        record = _read(examples, config.seed, photo_number, ["context", "box", "shape"])
+        record = read(["context", "box", "shape"])
         example = _warped_shape(record, uniform[2:], config.augmentation)
         coverage = tf.cast(record["shape"] > 0, tf.float32)
     else:
-        record = _read(examples, config.seed, photo_number, ["photo", "mask"])
+        record = read(["photo", "mask"] + ["patches"] * has_patches)
         example = _cropped_photo(record, uniform[2:], config)
         coverage = example["mask"]
     if config.augmentation.flip:
         flip = leans_right(coverage[None])[0] if is_one_sided(config) else uniform[0] > 0
         example = tf.cond(flip, lambda: _flipped(example), lambda: example)
-    gain = 1 + config.augmentation.brightness * uniform[1]
-    example["photo"] = tf.clip_by_value((example["photo"] + 1) * gain - 1, -1, 1)
+    change = config.augmentation.brightness * uniform[1]
+    example["photo"] = streams.brightened(example["photo"], change)
 
-    if stage == "texture" and config.has_detail:
-        patches = _read(examples, config.seed, photo_number, ["patches"])["patches"]
-        example |= _softened_patch(patches, uniform[8:], [seed + 1, ~number])
+    if has_patches:
+        grain_seed = [tf.cast(config.seed + 1, tf.int64), ~number]
+        example |= _softened_patch(record["patches"], uniform[8:], grain_seed)
     if stage == "texture":
         encoded = (number % 2 == 0) & (config.texture.latents != "sampled")
         example["encoded"] = tf.cast(encoded, tf.float32)
-    return example | {
-        "latent": tf.random.stateless_normal([settings.latent_width], [~seed, number]),
-        "seed": seed * 2**32 + number,
-    }
-
-
-def _read(examples: Examples, seed: int, number: tf.Tensor, fields: list[str]) -> Batch:
-    @functools.lru_cache(maxsize=2)
-    def order(epoch: int) -> np.ndarray:
-        return np.random.default_rng([seed, epoch]).permutation(len(examples))
-
-    def read(number: np.int64) -> list[np.ndarray]:
-        epoch, place = divmod(int(number), len(examples))
-        return [examples.read(order(epoch)[place], field) for field in fields]
-
-    types = [examples.record_type[field] for field in fields]
-    values = tf.numpy_function(read, [number], [kind.base for kind in types], stateful=False)
-    return {
-        field: tf.ensure_shape(value, kind.shape)
-        for field, value, kind in zip(fields, values, types, strict=True)
-    }
+    return example | streams.chance(config.seed, number, config.stage(stage).latent_width)
 
 
 def _cropped_photo(record: Batch, uniform: tf.Tensor, config: Config) -> Batch:
-    size, augmentation = config.framing.size, config.augmentation
-    scale = tf.exp(augmentation.zoom * uniform[3:5])
-    centre = size / 2 + augmentation.spare + tf.round(augmentation.shift * uniform[:2])
-    layers = tf.cast(tf.concat([record["photo"], record["mask"]], -1), tf.float32)
-    cropped = tf.raw_ops.ScaleAndTranslate(
-        images=layers[None],
-        size=[size, size],
-        scale=scale,
-        translation=size / 2 - centre * scale,
-        kernel_type="keyscubic",
-        antialias=False,
-    )[0]
+    size, layers = config.framing.size, tf.concat([record["photo"], record["mask"]], -1)
+    cropped = streams.cropped(layers, size, size, config.augmentation, uniform)
     # Rounding clears the filter's faint ringing, which would otherwise count as object.
     mask = tf.clip_by_value(tf.round(cropped[..., 3:]), 0, 255) / 255
     return {"photo": hiding.from_bytes(cropped[..., :3]), "mask": mask}

@@ -16,7 +16,7 @@ import tenacity
 from tqdm import tqdm
 
 from tf_stamps import files, photos
-from tf_stamps.config import Filters
+from tf_stamps.config.stamps import Filters
 from tf_stamps.data.annotations import MAX_ANNOTATION_BYTES, Annotation, PhotoLayout, Unusable
 from tf_stamps.data.coco import read_coco
 from tf_stamps.data.coco_outlines import CocoOutline

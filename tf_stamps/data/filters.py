@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from tf_stamps.config import Filters
+from tf_stamps.config.stamps import Filters
 from tf_stamps.data.annotations import Outline, PhotoLayout, Unusable
 from tf_stamps.geometry import Box
 

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from tf_stamps.config import Framing
+from tf_stamps.config.stamps import Framing
 
 
 def from_bytes(photo: tf.Tensor) -> tf.Tensor:

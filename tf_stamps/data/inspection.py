@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from tf_stamps.config import Filters
+from tf_stamps.config.stamps import Filters
 from tf_stamps.data.annotations import Catalogue
 from tf_stamps.data.prepared import Entry, entry_of, held_out_photos
 from tf_stamps.data.screening import Found, screen

@@ -1,11 +1,15 @@
 """From what the user typed to a class's training and validation examples."""
 
+import dataclasses
 from pathlib import Path
 
-from tf_stamps.config import Config, Filters
+from tf_stamps.config import Config
+from tf_stamps.config.stamps import Filters, Framing
+from tf_stamps.data import boxes
 from tf_stamps.data.annotations import Annotation
 from tf_stamps.data.fetching import Say, fetch_coco
 from tf_stamps.data.prepared import Examples, prepare
+from tf_stamps.data.records import BoxRecords, Records, StampRecords
 from tf_stamps.data.screening import describe_drops
 from tf_stamps.data.sources import pick_class, read_catalogue
 from tf_stamps.errors import StampError
@@ -23,7 +27,33 @@ def load_examples(
     data: Path | None, class_name: str, config: Config, val_fraction: float | None, say: Say
 ) -> tuple[Examples, Examples]:
     annotations = load_annotations(data, class_name, config.filters, say)
-    examples, dropped = prepare(annotations, config)
+    records = StampRecords(config.framing, config.augmentation.spare)
+    return _prepared(annotations, class_name, config.filters, records, val_fraction, say)
+
+
+def load_boxes(
+    data: Path | None, class_name: str, config: Config, val_fraction: float | None, say: Say
+) -> tuple[Examples, Examples]:
+    """Photos and boxes alone. A box that touches the photo's edge is still a good one."""
+    filters = dataclasses.replace(config.filters, border="off")
+    if data is not None and boxes.is_cub(data):
+        annotations = boxes.read_cub(data)
+    else:
+        annotations = list(map(boxes.as_box, load_annotations(data, class_name, filters, say)))
+    framing = Framing(size=config.partgan.size, window=config.partgan.window)
+    records = BoxRecords(framing, config.augmentation.spare)
+    return _prepared(annotations, class_name, filters, records, val_fraction, say)
+
+
+def _prepared(
+    annotations: list[Annotation],
+    class_name: str,
+    filters: Filters,
+    records: Records,
+    val_fraction: float | None,
+    say: Say,
+) -> tuple[Examples, Examples]:
+    examples, dropped = prepare(annotations, filters, records)
     drops = describe_drops(dropped, len(examples))
     if not examples:
         raise StampError(

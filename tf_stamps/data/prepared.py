@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import filelock
@@ -13,9 +13,9 @@ import numpy as np
 import platformdirs
 
 from tf_stamps import files
-from tf_stamps.config import Config
+from tf_stamps.config.stamps import Filters
 from tf_stamps.data.annotations import Annotation, Unusable, file_stamp
-from tf_stamps.data.records import make_record, record_type
+from tf_stamps.data.records import Records
 from tf_stamps.data.screening import Found, screen
 from tf_stamps.geometry import Box
 
@@ -32,6 +32,9 @@ class Entry(msgspec.Struct):
     box: Box
     photo_size: tuple[int, int]
     row: int = 0
+
+
+MakeRecords = Callable[[Counter[str]], Iterator[tuple[Entry, np.ndarray]]]  # it counts its drops
 
 
 class _Index(msgspec.Struct):
@@ -83,19 +86,31 @@ def cache_folder() -> Path:
     return Path(os.environ.get("TF_STAMPS_CACHE") or platformdirs.user_cache_path("tf-stamps"))
 
 
-def prepare(annotations: Sequence[Annotation], config: Config) -> tuple[Examples, dict[str, int]]:
+def prepare(
+    annotations: Sequence[Annotation], filters: Filters, records: Records
+) -> tuple[Examples, dict[str, int]]:
     """The usable instances, and the count of the others by reason."""
-    folder = cache_folder() / "prepared" / _cache_key(annotations, config)
+
+    def frame(found: Found) -> tuple[Entry, np.ndarray]:
+        return entry_of(found), records.make(found.photo, found.instance)
+
+    key = _cache_key(annotations, (filters, records))
+    return cached(key, records.dtype, lambda dropped: screen(annotations, filters, frame, dropped))
+
+
+def cached(key: object, dtype: np.dtype, make: MakeRecords) -> tuple[Examples, dict[str, int]]:
+    """The records that `make` yields, which is only called if none are kept under `key`."""
+    folder = cache_folder() / "prepared" / _digest(repr((_CACHE_VERSION, key, dtype)).encode())
     folder.mkdir(parents=True, exist_ok=True)
     records, index_file = folder / "records.bin", folder / "index.json"
     with filelock.FileLock(folder / "lock"):
         if not (index_file.exists() and records.exists()):
             files.remove_drafts(folder)
             with files.atomic(records) as draft:
-                index = _write_records(annotations, config, draft)
+                index = _write_records(make, draft)
             files.write_text(index_file, msgspec.json.encode(index).decode())
     index = msgspec.json.decode(index_file.read_bytes(), type=_Index)
-    return Examples(records, record_type(config), index.entries), index.dropped
+    return Examples(records, dtype, index.entries), index.dropped
 
 
 def entry_of(found: Found) -> Entry:
@@ -105,21 +120,17 @@ def entry_of(found: Found) -> Entry:
     return Entry(*digests, annotation.held_out, box, photo.size)
 
 
-def _write_records(annotations: Sequence[Annotation], config: Config, path: Path) -> _Index:
-    def frame(found: Found) -> tuple[Entry, np.ndarray]:
-        return entry_of(found), make_record(found.photo, found.instance, config)
-
+def _write_records(make: MakeRecords, path: Path) -> _Index:
     entries: list[Entry] = []
     dropped: Counter[str] = Counter()
     with path.open("wb") as file:
-        for entry, record in screen(annotations, config.filters, frame, dropped):
+        for entry, record in make(dropped):
             entries.append(msgspec.structs.replace(entry, row=len(entries)))
             file.write(record.tobytes())
     return _Index(sorted(entries, key=lambda entry: (entry.photo, entry.mask)), dict(dropped))
 
 
-def _cache_key(annotations: Sequence[Annotation], config: Config) -> str:
-    settings = _CACHE_VERSION, config.filters, config.framing, record_type(config)
+def _cache_key(annotations: Sequence[Annotation], settings: object) -> str:
     digest = hashlib.sha256(repr(settings).encode())
     for annotation in annotations:
         outline = annotation.outline

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 from tqdm import tqdm
 
 from tf_stamps import photos
-from tf_stamps.config import Filters
+from tf_stamps.config.stamps import Filters
 from tf_stamps.data.annotations import Annotation, PhotoLayout, Unusable
 from tf_stamps.data.filters import RELAXING_FLAGS, Instance, usable_instance
 from tf_stamps.errors import StampError

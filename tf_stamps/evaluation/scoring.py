@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tf_stamps.config import Filters
+from tf_stamps.config.stamps import Filters
 from tf_stamps.data.annotations import Annotation
 from tf_stamps.data.prepared import entry_of, held_out_photos
 from tf_stamps.data.screening import Found, screen

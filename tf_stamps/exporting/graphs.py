@@ -7,8 +7,8 @@ from tf_stamps.config import Config
 from tf_stamps.contract import MaskInputs, TextureInputs
 from tf_stamps.data import hiding
 from tf_stamps.data.leaning import is_one_sided, leans_right, mirrored
-from tf_stamps.losses.weighting import shrink
 from tf_stamps.networks.latent_prior import LatentPrior
+from tf_stamps.networks.layers import resized
 
 _BLEED_REACH = 7
 _TRUNCATION = 0.7  # the rarest latents draw the worst shapes
@@ -28,7 +28,7 @@ def paint(
 ) -> tf.Tensor:
     photo, mask = hiding.from_bytes(inputs.photo), tf.cast(inputs.mask, tf.float32) / 255
     is_large = mask.shape[1] > config.framing.size
-    photo, mask = shrink(photo, config.framing.size), shrink(mask, config.framing.size)
+    photo, mask = resized(photo, config.framing.size), resized(mask, config.framing.size)
     flip = leans_right(mask) & is_one_sided(config)
     scene = hiding.hide_object(mirrored(photo, flip), mirrored(mask, flip), config.framing)
     latent = inputs.latent if prior is None else prior(inputs.latent, scene["mask"])

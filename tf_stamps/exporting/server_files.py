@@ -27,7 +27,7 @@ def write_server_files(models: Path, server_root: str | None = None) -> None:
     listing = models / "models.config"
     root = PurePosixPath(server_root or _root_in(listing))
     config = model_server_config_pb2.ModelServerConfig()
-    for folder in model_store.class_folders(models).values():
+    for folder in model_store.model_folders(models):
         entry = config.model_config_list.config.add(
             name=folder.name, base_path=str(root / folder.name), model_platform="tensorflow"
         )

@@ -1,6 +1,7 @@
-"""The hinge game of Eq. 1 and Eq. 7, averaged over a discriminator's logit maps."""
+"""Adversarial games, averaged over logit maps. The hinge is the stamps' Eq. 1 and Eq. 7."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import tensorflow as tf
 
@@ -23,9 +24,15 @@ def discriminator_hinge(real: Logits, fake: Logits, region: tf.Tensor | None = N
     return score(real_margins, region) + score(fake_margins, region)
 
 
-def r1_penalty(judge: Callable[[tf.Tensor], Logits], real: tf.Tensor) -> tf.Tensor:
+def logistic(logits: Logits, is_real: bool, region: tf.Tensor | None = None) -> tf.Tensor:
+    """The cost of a verdict in PartGAN's Eq. 1 and Eq. 3. Generators ask for "real"."""
+    return score([tf.nn.softplus(-level if is_real else level) for level in logits], region)
+
+
+def r1_penalty(judge: Callable[[Any], Logits], real: Any) -> tf.Tensor:
     """Half the squared gradient of the score at real inputs (Mescheder et al., 2018)."""
     with tf.GradientTape() as tape:
         tape.watch(real)
         scores = score(judge(real))
-    return tf.reduce_sum(tf.square(tape.gradient(scores, real)), axis=(1, 2, 3)) / 2
+    gradients = tf.nest.flatten(tape.gradient(scores, real))
+    return tf.add_n([tf.reduce_sum(tf.square(gradient), (1, 2, 3)) for gradient in gradients]) / 2

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from tf_stamps.losses.weighting import mean_within, shrink
+from tf_stamps.losses.weighting import mean_within
+from tf_stamps.networks.layers import resized
 
 Features = Sequence[tf.Tensor]
 
@@ -30,7 +31,7 @@ def feature_matching(
     layers = []
     for fake_layer, real_layer in zip(fake, real, strict=True):
         size = min(cells or fake_layer.shape[1], fake_layer.shape[1])
-        difference = shrink(fake_layer - tf.stop_gradient(real_layer), size)
+        difference = resized(fake_layer - tf.stop_gradient(real_layer), size)
         layers.append(mean_within(tf.abs(difference), region))
     return tf.add_n(layers) / len(layers)
 

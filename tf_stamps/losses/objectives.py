@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import tensorflow as tf
 
-from tf_stamps.config import MaskWeights, TextureWeights
+from tf_stamps.config.stamps import MaskWeights, TextureWeights
 
 
 def mask_objective(terms: Mapping[str, tf.Tensor], weights: MaskWeights) -> tf.Tensor:
@@ -33,3 +33,8 @@ def detail_objective(terms: Mapping[str, tf.Tensor], weights: TextureWeights) ->
         weights.detail_adversarial * terms["detail_adversarial"]
         + weights.detail_reconstruction * terms["detail_reconstruction"]
     )
+
+
+def weighted_sum(terms: Mapping[str, tf.Tensor], weights: object) -> tf.Tensor:
+    """PartGAN's objectives, in which each term has the weight of its name."""
+    return tf.add_n([getattr(weights, name) * term for name, term in terms.items()])

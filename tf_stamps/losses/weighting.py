@@ -2,19 +2,13 @@
 
 import tensorflow as tf
 
-
-def shrink(image: tf.Tensor, size: int) -> tf.Tensor:
-    """Area-average a batch of square images."""
-    factor, remainder = divmod(image.shape[1], size)
-    if remainder:
-        return tf.image.resize(image, (size, size), antialias=True)
-    return image if factor == 1 else tf.nn.avg_pool2d(image, factor, factor, "VALID")
+from tf_stamps.networks.layers import resized
 
 
 def mean_within(values: tf.Tensor, region: tf.Tensor | None = None) -> tf.Tensor:
     """Each example's mean, weighted by a region that is given at any resolution."""
     if region is None:
         return tf.reduce_mean(values, axis=list(range(1, values.shape.rank)))
-    weights = shrink(region, values.shape[1])[..., 0]
+    weights = resized(region, values.shape[1])[..., 0]
     total = tf.reduce_sum(tf.reduce_mean(values, axis=-1) * weights, axis=(1, 2))
     return total / (tf.reduce_sum(weights, axis=(1, 2)) + 1e-6)

@@ -1,13 +1,14 @@
 """The default texture networks, which work on a square window around the object."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_stamps.config import TextureConfig
+from tf_stamps.config.stamps import TextureConfig
 from tf_stamps.networks import layers
 from tf_stamps.networks.detail import DetailCritic, Detailer
 from tf_stamps.networks.layers import leaky
@@ -67,16 +68,20 @@ class _StyledLevel(layers.Block):
         return x if self.refine is None else x + leaky(self.refine(x))
 
 
-class TextureGenerator(layers.Network):
-    """A U-Net on the mask, styled by the latent and the light. No layer runs at full size."""
+class StyledUnet(layers.Network):
+    """Paints a layout in the style of a vector. No layer runs at the picture's full size."""
 
-    def __init__(self, config: TextureConfig, name: str) -> None:
+    def __init__(
+        self, widths: Sequence[int], mlp_width: int, noise: bool, first_stride: int, name: str
+    ) -> None:
         super().__init__(name=name, autocast=False)
-        *inner, outer = config.generator_widths  # from 4 px upwards
-        self.mlp = layers.Mlp([config.mlp_width] * 2, "mlp")
+        *inner, outer = widths  # from 4 px upwards
+        self.mlp = layers.Mlp([mlp_width] * 2, "mlp")
         down_widths = [width // 2 for width in inner[:0:-1]] + [inner[0]]
         self.downs = [
-            layers.conv(width, *((6, 4) if index == 0 else (3, 2)), name=f"down{index}")
+            layers.conv(
+                width, *((3, 2) if index else (first_stride + 2, first_stride)), name=f"down{index}"
+            )
             for index, width in enumerate(down_widths)
         ]
         self.skips = [layers.conv(width, 1, name=f"skip{i}") for i, width in enumerate(inner[1:])]
@@ -85,12 +90,32 @@ class TextureGenerator(layers.Network):
             _StyledLevel(
                 width,
                 refine=index < len(inner),
-                noise_stream=index if config.noise and _is_noisy(index, len(inner)) else None,
+                noise_stream=index if noise and _is_noisy(index, len(inner)) else None,
                 name=f"level{index}",
             )
-            for index, width in enumerate(config.generator_widths)
+            for index, width in enumerate(widths)
         ]
         self.out = layers.ShuffleConv(3, "out")
+
+    def paint(self, layout: tf.Tensor, style: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        x, code, encoded = layout, self.mlp(style), []
+        for down in self.downs:
+            x = leaky(down(x))
+            encoded.append(x)
+        x = self.levels[0](encoded.pop(), code, seed)
+        for index, (up, level) in enumerate(zip(self.ups, self.levels[1:], strict=True)):
+            x = up(x)
+            if encoded:
+                x += self.skips[index](encoded.pop())
+            x = level(x, code, seed)
+        return tf.tanh(self.out(x))
+
+
+class TextureGenerator(StyledUnet):
+    """Paints the mask, styled by the latent and the light."""
+
+    def __init__(self, config: TextureConfig, name: str) -> None:
+        super().__init__(config.generator_widths, config.mlp_width, config.noise, 4, name)
         self.detail = Detailer(config.detail_width, "detail") if config.detail_width else None
         self.dim = self.add_weight((), "zeros", trainable=False, autocast=False, name="dim")
 
@@ -103,18 +128,8 @@ class TextureGenerator(layers.Network):
         # A scene below `dim` is brightened for the network and its object dimmed after it. That
         # holds even for scenes far darker than any in the training data.
         exposure = brightness(light) / tf.maximum(brightness(light), self.dim)
-        code = self.mlp(tf.concat([latent, layers.flatten((light + 1) / exposure - 1)], axis=1))
-        x, encoded = 2 * scene["mask"] - 1, []
-        for down in self.downs:
-            x = leaky(down(x))
-            encoded.append(x)
-        x = self.levels[0](encoded.pop(), code, seed)
-        for index, (up, level) in enumerate(zip(self.ups, self.levels[1:], strict=True)):
-            x = up(x)
-            if encoded:
-                x += self.skips[index](encoded.pop())
-            x = level(x, code, seed)
-        return (tf.tanh(self.out(x)) + 1) * exposure**_DIMMING - 1
+        style = tf.concat([latent, layers.flatten((light + 1) / exposure - 1)], axis=1)
+        return (self.paint(2 * scene["mask"] - 1, style, seed) + 1) * exposure**_DIMMING - 1
 
 
 def _is_noisy(level: int, inner_levels: int) -> bool:
@@ -140,12 +155,12 @@ class _Head(layers.Block):
         return self.logits(x)
 
 
-class TextureDiscriminator(layers.Network):
+class ProjectedDiscriminator(layers.Network):
     """Small heads on the pixels and on frozen features (Projected GAN, Sauer et al., 2021)."""
 
-    def __init__(self, config: TextureConfig, name: str) -> None:
+    def __init__(self, widths: Sequence[int], name: str) -> None:
         super().__init__(name=name)
-        first, second, third, fourth = config.discriminator_widths
+        first, second, third, fourth = widths
         self.heads = [
             _Head([(first, 4, 2), (second, 3, 2), (second, 3, 2)], "pixels"),
             _Head([(third, 3, 2), (fourth, 3, 2)], "fine"),
@@ -153,11 +168,6 @@ class TextureDiscriminator(layers.Network):
             _Head([(fourth, 1, 1), (fourth, 3, 2)], "coarse"),
             _Head([(fourth, 1, 1), (fourth, 1, 1)], "whole"),
         ]
-        self.detail = DetailCritic(first, "detail") if config.detail_width else None
-
-    def build(self, shape: Any) -> None:
-        if self.detail is not None:
-            self.detail(tf.zeros((1, 8, 8, 3)), tf.zeros((1, 4, 4, 3)))
 
     def call(
         self, view: tf.Tensor, mask: tf.Tensor, frozen: list[tf.Tensor]
@@ -166,6 +176,17 @@ class TextureDiscriminator(layers.Network):
         maps = [4 * view, *frozen]
         logits = [head(x, mask) for head, x in zip(self.heads, maps, strict=True)]
         return layers.full_precision((logits, frozen))
+
+
+class TextureDiscriminator(ProjectedDiscriminator):
+    def __init__(self, config: TextureConfig, name: str) -> None:
+        super().__init__(config.discriminator_widths, name)
+        width = config.discriminator_widths[0]
+        self.detail = DetailCritic(width, "detail") if config.detail_width else None
+
+    def build(self, shape: Any) -> None:
+        if self.detail is not None:
+            self.detail(tf.zeros((1, 8, 8, 3)), tf.zeros((1, 4, 4, 3)))
 
 
 class TextureEncoder(layers.Network):

@@ -1,6 +1,6 @@
 """Building blocks that several networks share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -26,6 +26,14 @@ def conv(filters: int, size: int, stride: int = 1, *, name: str, **options: Any)
 def instance_norm(name: str = "norm", affine: bool = True) -> keras.Layer:
     return keras.layers.GroupNormalization(
         groups=-1, epsilon=1e-5, center=affine, scale=affine, name=name
+    )
+
+
+def batch_norm(name: str) -> keras.Layer:
+    """Over the whole batch, of which a replica may hold a single example."""
+    is_shared = tf.distribute.get_strategy().num_replicas_in_sync > 1
+    return keras.layers.BatchNormalization(
+        momentum=0.9, epsilon=1e-5, synchronized=is_shared, name=name
     )
 
 
@@ -71,6 +79,19 @@ class Mlp(Block):
         for layer in self.dense:
             x = layer(x)
         return x
+
+
+class Normed(Block):
+    """A convolution, batch norm and an activation."""
+
+    def __init__(
+        self, conv: keras.Layer, name: str, activation: Callable[..., tf.Tensor] = tf.nn.relu
+    ) -> None:
+        super().__init__(name=name)
+        self.conv, self.norm, self.activation = conv, batch_norm("norm"), activation
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        return self.activation(self.norm(self.conv(x)))
 
 
 class UpConv(keras.Layer):
@@ -167,6 +188,17 @@ class GaussianHead(Block):
 
     def call(self, x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         return full_precision((self.mean(x), self.log_variance(x)))
+
+
+def resized(x: tf.Tensor, size: int) -> tf.Tensor:
+    """A batch of square maps, averaged down or interpolated up."""
+    if (factor := x.shape[1] // size) and x.shape[1] % size == 0:
+        return x if factor == 1 else tf.nn.avg_pool2d(x, factor, factor, "VALID")
+    return tf.cast(tf.image.resize(x, (size, size), antialias=factor > 0), x.dtype)
+
+
+def composite(behind: tf.Tensor, pixels: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    return behind + mask * (pixels - behind)
 
 
 def flatten(x: tf.Tensor) -> tf.Tensor:

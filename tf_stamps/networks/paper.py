@@ -5,7 +5,7 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
-from tf_stamps.config import MaskConfig, TextureConfig
+from tf_stamps.config.stamps import MaskConfig, TextureConfig
 from tf_stamps.data.hiding import box_image
 from tf_stamps.networks import layers
 from tf_stamps.networks.layers import leaky

@@ -1,6 +1,6 @@
 """Frozen ImageNet networks, filled from PyTorch-layout safetensors files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,17 +10,22 @@ import numpy as np
 import safetensors
 import tensorflow as tf
 
-from tf_stamps.config import TextureConfig
+from tf_stamps.config import PARTGAN_STAGES, Config, Stage
 from tf_stamps.errors import StampError
 from tf_stamps.networks import layers
 
 HUB_MODELS = {
     "vgg16": "timm/vgg16.tv_in1k",
     "resnet18": "timm/resnet18.a1_in1k",
+    "dinov2": "facebook/dinov2-small",
     "inception": "timm/inception_v3.tv_in1k",
 }
 _FILE = "model.safetensors"
-_FIRST_TENSORS = {"vgg16": "features.0.weight", "resnet18": "conv1.weight"}
+_FIRST_TENSORS = {
+    "vgg16": "features.0.weight",
+    "resnet18": "conv1.weight",
+    "dinov2": "layernorm.weight",
+}
 _MEAN, _DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 
 
@@ -74,10 +79,12 @@ class _FoldedConv(layers.Block):
     def __init__(self, filters: int, size: int, stride: int, conv: str, norm: str) -> None:
         super().__init__(name=conv.replace(".", "_"))
         self.sources, self.size, self.stride = (conv, norm), size, stride
-        self.conv = keras.layers.Conv2D(filters, size, stride, "same" if stride == 1 else "valid")
+        padding = "same" if stride == 1 else "valid"
+        self.conv = keras.layers.Conv2D(filters, size, stride, padding, name="conv")
+        self.is_constant = stride == 1
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
-        if self.stride == 1 and self.conv.built:
+        if self.is_constant and self.conv.built:
             return constant_conv(self.conv, x)
         return self.conv(x if self.stride == 1 else _pad_like_pytorch(x, self.size))
 
@@ -86,14 +93,14 @@ class _FoldedConv(layers.Block):
 
 
 class Resnet18(layers.Network):
-    """The outputs of ResNet-18's four layers."""
+    """The outputs of ResNet-18's first layers."""
 
-    def __init__(self, first_width: int = 64) -> None:
+    def __init__(self, first_width: int = 64, depth: int = 4) -> None:
         super().__init__(name="resnet18", autocast=False)
         self.stem = _FoldedConv(first_width, 7, 2, "conv1", "bn1")
         self.blocks = [
             self._block(f"layer{layer}.{block}", width, 2 if layer > 1 and block == 0 else 1)
-            for layer, width in enumerate((first_width << level for level in range(4)), 1)
+            for layer, width in enumerate((first_width << level for level in range(depth)), 1)
             for block in range(2)
         ]
         self.trainable = False
@@ -116,16 +123,28 @@ class Resnet18(layers.Network):
             outputs.append(x)
         return outputs[1::2]
 
+    def read_variables(self) -> None:
+        """For an export, which would otherwise hold each kernel twice more as a constant."""
+        for layer in tf.nest.flatten(self.blocks):
+            layer.is_constant = False
+
     def fill(self, tensors: Any) -> None:
         for layer in tf.nest.flatten([self.stem, self.blocks]):
             layer.fill(tensors)
 
 
-def locate_weights(config: TextureConfig, named: Mapping[str, Path | None]) -> dict[str, Path]:
-    """A readable file for each frozen network that the config uses."""
-    if config.feature_weights == "random":
-        return {}
-    needed = {"vgg16": config.uses_vgg, "resnet18": config.networks == "compact"}
+def locate_weights(
+    config: Config, stages: Sequence[Stage], named: Mapping[str, Path | None]
+) -> dict[str, Path]:
+    """A readable file for each frozen network that these stages use."""
+    needed = {}
+    if "texture" in stages and config.texture.feature_weights == "pretrained":
+        needed = {
+            "vgg16": config.texture.uses_vgg,
+            "resnet18": config.texture.networks == "compact",
+        }
+    if set(stages) & set(PARTGAN_STAGES) and config.partgan.feature_weights == "pretrained":
+        needed = dict.fromkeys(("resnet18", "dinov2"), config.partgan.is_guided)
     paths = {name: named.get(name) or download_weights(name) for name in needed if needed[name]}
     for name, path in paths.items():
         with _opened(name, path) as tensors:
@@ -149,6 +168,24 @@ def download_weights(name: str) -> Path:
 def load_pretrained(network: keras.Model, path: Path) -> None:
     with _opened(network.name, path) as tensors:
         network.fill(tensors)
+
+
+def frozen_resnet(feature_weights: str, files: Mapping[str, Path], depth: int = 4) -> Resnet18:
+    resnet = empty_resnet(feature_weights, depth)
+    if feature_weights != "random":
+        load_pretrained(resnet, files[resnet.name])
+    return resnet
+
+
+def empty_resnet(feature_weights: str, depth: int) -> Resnet18:
+    resnet = Resnet18(resnet_width(feature_weights), depth)
+    resnet(keras.Input((32, 32, 3)))
+    return resnet
+
+
+def resnet_width(feature_weights: str) -> int:
+    """Random features are for tests, which a narrow network keeps quick."""
+    return 4 if feature_weights == "random" else 64
 
 
 def folded_weights(tensors: Any, conv: str, norm: str, epsilon: float) -> list[np.ndarray]:

@@ -5,16 +5,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic
 
 import grpc
 import tensorflow as tf
 from tensorflow_serving.apis import get_model_metadata_pb2, predict_pb2, prediction_service_pb2_grpc
 
 from tf_stamps import contract
-from tf_stamps.contract import Description, Tensors
+from tf_stamps.contract import Kind, Tensors
 from tf_stamps.errors import StampError, VersionGoneError
-from tf_stamps.names import folder_name
+from tf_stamps.model_store import model_name
+from tf_stamps.part_contract import PartsDescription
 
 _RETRY_PAUSES = (0.1, 0.3, 0.9)
 _VERSION_POLL_SECONDS = 1.0
@@ -33,14 +34,21 @@ _ADVICE = {
 }
 
 
-class Connection:
+class Connection(Generic[Kind]):
     """Safe to share between threads. Unless a version is pinned, it follows the newest."""
 
     def __init__(
-        self, address: str, class_name: str, version: int | None, timeout: float, tls: bool | Path
+        self,
+        address: str,
+        class_name: str,
+        kind: type[Kind],
+        version: int | None,
+        timeout: float,
+        tls: bool | Path,
     ) -> None:
         self.location, self._class_name = address, class_name
-        self._model_name = folder_name(class_name)
+        self._model_name, self._kind, self._tls = model_name(class_name, kind), kind, tls
+        self._parts: Connection[PartsDescription] | None = None
         self._pinned, self._timeout = version, timeout
         if tls:
             roots = None if tls is True else Path(tls).read_bytes()
@@ -50,10 +58,10 @@ class Connection:
             self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
         self._stub = prediction_service_pb2_grpc.PredictionServiceStub(self._channel)
         self._lock = threading.Lock()
-        self._model: RemoteModel | None = None
+        self._model: RemoteModel[Kind] | None = None
         self._next_poll = 0.0
 
-    def current(self) -> "RemoteModel":
+    def current(self) -> "RemoteModel[Kind]":
         with self._lock:
             model, is_due = self._model, time.monotonic() >= self._next_poll
             self._next_poll = (
@@ -64,7 +72,7 @@ class Connection:
             version = self._served_version()
             if model is None or model.version != version:
                 reply = self.predict(contract.DESCRIBE, contract.describe_request(), version)
-                description = Description.parse(reply[contract.DESCRIPTION][0], self.location)
+                description = self._kind.parse(reply[contract.DESCRIPTION][0], self.location)
                 model = self._model = RemoteModel(self, version, description)
         return model
 
@@ -76,8 +84,17 @@ class Connection:
         reply = self._call(self._stub.Predict, request, version)
         return {name: tf.make_ndarray(tensor) for name, tensor in reply.outputs.items()}
 
+    def parts(self) -> "Connection[PartsDescription]":
+        with self._lock:
+            self._parts = self._parts or Connection(
+                self.location, self._class_name, PartsDescription, None, self._timeout, self._tls
+            )
+        return self._parts
+
     def close(self) -> None:
         self._channel.close()
+        if self._parts is not None:
+            self._parts.close()
 
     def _served_version(self) -> int:
         request = get_model_metadata_pb2.GetModelMetadataRequest(metadata_field=["signature_def"])
@@ -109,17 +126,21 @@ class Connection:
             what = _ADVICE.get(error.code(), "failed")
             return StampError(f"{server} {what} ({error.code().name}: {error.details()}).")
         if version is None:
-            return StampError(f"{server} has no class {self._class_name!r}. Export it there.")
+            missing = f"{self._kind.NOUN} {self._class_name!r}"
+            return StampError(f"{server} has no {missing}. Export it there.")
         self._model = None
         kind = VersionGoneError if self._pinned is None else StampError
         return kind(f"{server} has no version {version} of {self._class_name!r}.")
 
 
 @dataclass(frozen=True)
-class RemoteModel:
+class RemoteModel(Generic[Kind]):
     connection: Connection
     version: int
-    description: Description
+    description: Kind
 
     def predict(self, signature: str, inputs: Tensors) -> Tensors:
         return self.connection.predict(signature, inputs, self.version)
+
+    def parts(self) -> "RemoteModel[PartsDescription]":
+        return self.connection.parts().current()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tf_stamps import model_store
+from tf_stamps.contract import Described
 from tf_stamps.errors import StampError
 from tf_stamps.serving import warmup
 from tf_stamps.serving.session_model import SessionModel
@@ -23,7 +24,7 @@ class Repository:
     def refresh(self) -> None:
         loaded = {m.location: m for versions in self.models.values() for m in versions.values()}
         models: dict[str, dict[int, SessionModel]] = {}
-        for folder in model_store.class_folders(*self._roots).values():
+        for folder in model_store.model_folders(*self._roots):
             versions: dict[int, SessionModel] = {}
             for version in reversed(model_store.versions(folder)):
                 path = folder / str(version)
@@ -41,7 +42,7 @@ class Repository:
         if self._failed.get(path) == changed:
             return None
         try:
-            model = SessionModel(path)
+            model = SessionModel(path, Described)
             warmup.replay(path, model)
         except StampError as error:
             self._failed[path] = changed

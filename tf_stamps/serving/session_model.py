@@ -2,18 +2,23 @@
 
 import functools
 from pathlib import Path
+from typing import Generic, Self
 
 import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 
-from tf_stamps import contract
-from tf_stamps.contract import Description, Tensors
+from tf_stamps import contract, model_store
+from tf_stamps.contract import Kind, Tensors
 from tf_stamps.errors import StampError
+from tf_stamps.names import class_of_folder
+from tf_stamps.part_contract import PartsDescription
 
 
-class SessionModel:
-    def __init__(self, folder: Path) -> None:
+class SessionModel(Generic[Kind]):
+    def __init__(self, folder: Path, kind: type[Kind]) -> None:
+        self._folder, self._kind = folder, kind
+        self._parts: SessionModel[PartsDescription] | None = None
         self.location, self.version = str(folder), int(folder.name)
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         try:
@@ -24,11 +29,11 @@ class SessionModel:
         self.signatures = graph.signature_def
 
     @functools.cached_property
-    def description(self) -> Description:
+    def description(self) -> Kind:
         if contract.DESCRIBE not in self.signatures:
             raise StampError(f"{self.location} is not a tf-stamps model.")
         reply = self.predict(contract.DESCRIBE, contract.describe_request())
-        return Description.parse(reply[contract.DESCRIPTION][0], self.location)
+        return self._kind.parse(reply[contract.DESCRIPTION][0], self.location)
 
     def predict(self, signature: str, inputs: Tensors) -> Tensors:
         definition = self.signatures[signature]
@@ -38,8 +43,21 @@ class SessionModel:
         )
         return outputs
 
-    def current(self) -> "SessionModel":
+    def parts(self) -> "SessionModel[PartsDescription]":
+        """From the same folder: a user's own horse does not have the bundled horse's parts."""
+        if self._parts is None:
+            root = self._folder.parents[1]
+            models = None if root == model_store.BUNDLED else root
+            folder = model_store.find_export(
+                class_of_folder(self._folder.parent.name), models, None, PartsDescription
+            )
+            self._parts = SessionModel(folder, PartsDescription)
+        return self._parts
+
+    def current(self) -> Self:
         return self
 
     def close(self) -> None:
         self._session.close()
+        if self._parts is not None:
+            self._parts.close()

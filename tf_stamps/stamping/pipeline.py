@@ -1,8 +1,7 @@
 """From boxes on photos to painted objects: frame, call the model, and map back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -10,8 +9,10 @@ from PIL import Image
 from tf_stamps import contract, photos
 from tf_stamps.contract import MaskInputs, TextureInputs
 from tf_stamps.geometry import Box, Frame, photo_frame, shape_frame
-from tf_stamps.serving.models import Model
+from tf_stamps.part_contract import PARTS, PartLogits, PartsInputs
+from tf_stamps.serving.models import Model, ask
 from tf_stamps.stamping import seeds
+from tf_stamps.stamping.part_maps import PartMap, check_parts
 from tf_stamps.stamping.results import Result
 from tf_stamps.stamping.seeds import Seed
 from tf_stamps.stamping.silhouettes import Silhouette
@@ -26,6 +27,7 @@ class Job:
     shape: Seed | Silhouette
     texture_seed: Seed
     variety: float = 1.0
+    part_seeds: Mapping[int, Seed] | None = None
     flip: bool = False
 
 
@@ -33,8 +35,33 @@ def run_jobs(model: Model, jobs: Sequence[Job]) -> list[Result]:
     results = []
     for start in range(0, len(jobs), contract.MAX_BATCH):
         batch = jobs[start : start + contract.MAX_BATCH]
-        results += _paint(model, batch, _silhouettes(model, batch))
+        silhouettes = _silhouettes(model, batch)
+        for job, silhouette, result in zip(
+            batch, silhouettes, _paint(model, batch, silhouettes), strict=True
+        ):
+            results.append(
+                result if job.part_seeds is None else _with_parts(model, job, silhouette, result)
+            )
     return results
+
+
+def _with_parts(model: Model, job: Job, silhouette: Silhouette, result: Result) -> Result:
+    """Paint the whole object anew for each part that has a seed, and keep that part of it."""
+    assert job.part_seeds is not None
+    finder = model.parts()
+    check_parts(job.part_seeds, finder.description.part_count)
+    framing = finder.description.framing
+    frame = photo_frame(framing, job.box, job.photo.size)
+    request = PartsInputs(silhouette.framed(frame, framing.size)[..., None])
+    logits = PartLogits(**ask(finder, PARTS, [request])[0]).parts
+    cutout, coverage = result.cutout, result.cutout.getchannel("A")
+    parts = PartMap(logits, frame, result.box, np.asarray(coverage) > 0)
+    others = [replace(job, texture_seed=seeds.checked_seed(s)) for s in job.part_seeds.values()]
+    for part, other in zip(
+        job.part_seeds, _paint(model, others, [silhouette] * len(others)), strict=True
+    ):
+        cutout.paste(other.cutout, mask=parts.weight(part))
+    return replace(result, part_seeds=dict(job.part_seeds), part_map=parts)
 
 
 def _silhouettes(model: Model, jobs: Sequence[Job]) -> list[Silhouette]:
@@ -52,7 +79,7 @@ def _silhouettes(model: Model, jobs: Sequence[Job]) -> list[Silhouette]:
                     seeds.latent("mask", job.shape, description.shape_latent_width, job.variety),
                 )
             )
-    shapes = list(_call(model, contract.MASK, requests)[contract.SHAPE]) if requests else []
+    shapes = [reply[contract.SHAPE] for reply in ask(model, contract.MASK, requests)]
 
     def silhouette(job: Job) -> Silhouette:
         if isinstance(job.shape, Silhouette):
@@ -84,8 +111,8 @@ def _paint(model: Model, jobs: Sequence[Job], silhouettes: list[Silhouette]) -> 
     replies = {}
     for size in set(sizes):
         batch = [request for request in requests if len(request.mask) == size]
-        replies[size] = iter(_call(model, contract.texture_signature(size), batch)[contract.PIXELS])
-    painted = [next(replies[size]) for size in sizes]
+        replies[size] = iter(ask(model, contract.texture_signature(size), batch))
+    painted = [next(replies[size])[contract.PIXELS] for size in sizes]
 
     results = []
     for job, frame, silhouette, pixels in zip(jobs, frames, silhouettes, painted, strict=True):
@@ -107,8 +134,3 @@ def _texture_size(sizes: Sequence[int], frame: Frame) -> int:
 def _turned(image: np.ndarray, job: Job) -> np.ndarray:
     """A flipped object is made in the mirrored scene, so that its light stays right."""
     return image[:, ::-1] if job.flip else image
-
-
-def _call(model: Model, signature: str, requests: Sequence[Any]) -> contract.Tensors:
-    batch = requests[0]._make(np.stack(column) for column in zip(*requests, strict=True))
-    return model.predict(signature, batch._asdict())

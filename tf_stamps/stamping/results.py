@@ -1,11 +1,13 @@
 """A painted object, and compositing it at the photo's own size."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from PIL import Image
 
 from tf_stamps.geometry import Box
+from tf_stamps.stamping.part_maps import PartMap
 from tf_stamps.stamping.seeds import Seed
 
 
@@ -19,6 +21,8 @@ class Result:
     shape_seed: Seed | None  # None if the shape was given
     texture_seed: Seed
     version: int  # of the model that made both the shape and the texture
+    part_seeds: Mapping[int, Seed] = field(default_factory=dict)
+    part_map: PartMap | None = field(default=None, repr=False)
 
     @functools.cached_property
     def image(self) -> Image.Image:
@@ -32,6 +36,11 @@ class Result:
         mask = Image.new("L", self.photo.size)
         mask.paste(self.cutout.getchannel("A"), self.box)
         return mask
+
+    @functools.cached_property
+    def parts(self) -> Image.Image | None:
+        """A "P" image of each pixel's part, and 0 off the object, if `part_seeds` was given."""
+        return self.part_map.indexed(self.photo.size) if self.part_map else None
 
     def close_up(self, margin: float = 0.25) -> Image.Image:
         """The object with some of its surroundings."""

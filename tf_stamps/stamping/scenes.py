@@ -16,7 +16,7 @@ from tf_stamps.stamping.seeds import Seed, checked_seed
 from tf_stamps.stamping.silhouettes import Silhouette
 from tf_stamps.stamping.stamper import Stamper, checked_box
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 512 * 2**20
 MAX_OBJECTS = 200
 
@@ -29,6 +29,7 @@ class SceneObject(msgspec.Struct, omit_defaults=True):
     variety: float = 1.0
     flip: bool = False
     mask: bytes | None = None  # a PNG of a given shape, which replaces the shape seed
+    part_seeds: dict[int, Seed] = {}
 
     def job(self, photo: Image.Image, scale: float = 1) -> Job:
         """On a copy of the scene's photo that is `scale` times its size."""
@@ -40,15 +41,26 @@ class SceneObject(msgspec.Struct, omit_defaults=True):
         shape: Seed | Silhouette = checked_seed(self.shape_seed)
         if self.mask is not None:
             shape = Silhouette.given(photos.open_mask(io.BytesIO(self.mask)), box)
-        return Job(photo, box, shape, checked_seed(self.texture_seed), self.variety, self.flip)
+        texture = checked_seed(self.texture_seed)
+        return Job(photo, box, shape, texture, self.variety, self.part_seeds or None, self.flip)
 
 
 Objects = Annotated[list[SceneObject], msgspec.Meta(max_length=MAX_OBJECTS)]  # back to front
 
 
-class ModelUsed(msgspec.Struct):
+class ModelUsed(msgspec.Struct, omit_defaults=True):
     version: int
     digest: str
+    parts_digest: str | None = None
+
+    @classmethod
+    def of(cls, stamper: Stamper, uses_parts: bool) -> "ModelUsed":
+        parts = stamper.parts_digest if uses_parts else None
+        return cls(stamper.version, stamper.description.digest(), parts)
+
+    def matches(self, stamper: Stamper) -> bool:
+        now = self.of(stamper, self.parts_digest is not None)
+        return (now.digest, now.parts_digest) == (self.digest, self.parts_digest)
 
 
 class Scene(msgspec.Struct):
@@ -62,9 +74,8 @@ class Scene(msgspec.Struct):
         cls, photo: Image.Image, objects: Objects, stamper_for: Callable[[str], Stamper]
     ) -> "Scene":
         stampers = {item.class_name: stamper_for(item.class_name).pinned() for item in objects}
-        models = {
-            name: ModelUsed(s.version, s.description.digest()) for name, s in stampers.items()
-        }
+        parted = {item.class_name for item in objects if item.part_seeds}
+        models = {name: ModelUsed.of(stamper, name in parted) for name, stamper in stampers.items()}
         return cls(FORMAT_VERSION, models, objects, photos.encoded(photo, ".png"))
 
     @classmethod

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tf_stamps.config import Stage
 from tf_stamps.contract import latent_of_seed
 from tf_stamps.errors import StampError
 
@@ -37,13 +36,13 @@ def checked_seed(seed: Seed | None) -> Seed:
     return Blend(_whole(seed.first), _whole(seed.second), seed.amount)
 
 
-def latent(stage: Stage, seed: Seed, width: int, variety: float) -> np.ndarray:
+def latent(use: str, seed: Seed, width: int, variety: float) -> np.ndarray:
     if not 0 <= variety <= MAX_VARIETY:
         raise StampError(f"Variety must be from 0 to {MAX_VARIETY:g}, not {variety}.")
     if not isinstance(seed, Blend) or seed.first == seed.second or seed.amount in (0, 1):
-        return latent_of_seed(stage, nearest(seed), width) * np.float32(variety)
+        return latent_of_seed(use, nearest(seed), width) * np.float32(variety)
     # Along an arc, since the middle of a straight line is closer to zero than any real draw.
-    first, second = (latent(stage, end, width, variety) for end in (seed.first, seed.second))
+    first, second = (latent(use, end, width, variety) for end in (seed.first, seed.second))
     return first * math.cos(seed.amount * math.pi / 2) + second * math.sin(
         seed.amount * math.pi / 2
     )

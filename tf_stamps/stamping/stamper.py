@@ -1,20 +1,16 @@
 """The Python API: the paper's three applications, in process or through a server."""
 
-import os
 import warnings
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Self
+from collections.abc import Mapping, Sequence
 
 from PIL import Image
 
-from tf_stamps import model_store, photos
+from tf_stamps import photos
 from tf_stamps.contract import Description
 from tf_stamps.errors import StampError, UnusualBoxWarning, VersionGoneError
 from tf_stamps.geometry import Box, same_proportions
 from tf_stamps.photos import Picture
-from tf_stamps.runtime import start_tensorflow
-from tf_stamps.serving.models import ModelSource, Pinned
+from tf_stamps.serving.handle import Handle
 from tf_stamps.stamping.pipeline import Job, run_jobs
 from tf_stamps.stamping.results import Result
 from tf_stamps.stamping.seeds import Blend, Seed, checked_seed
@@ -25,65 +21,25 @@ _ASPECT_TOLERANCE = 1.25
 _VERSION_ATTEMPTS = 3
 
 
-class Stamper:
+class Stamper(Handle[Description]):
     """Draws objects of one class. One instance may be shared between threads.
 
     Photos and masks are paths, PIL images or arrays. Boxes are (left, top, right, bottom) in pixels
     of the photo as a viewer shows it. Seeds that are left out are drawn at random, and are found in
-    the result. `variety` below 1 keeps to typical objects.
+    the result. `variety` below 1 keeps to typical objects. `part_seeds` gives some parts, which are
+    numbered from 1, textures of their own; even if it is empty, the result then has `parts`.
     """
 
-    def __init__(self, source: ModelSource) -> None:
-        self._source = source
-
-    @classmethod
-    def load(
-        cls,
-        class_name: str,
-        models: str | os.PathLike[str] | None = None,
-        *,
-        version: int | None = None,
-    ) -> Self:
-        """Run an export in this process: from `models`, else from ./models or the bundled ones."""
-        folder = model_store.find_export(class_name, Path(models) if models else None, version)
-        start_tensorflow()
-        from tf_stamps.serving.session_model import SessionModel
-
-        return cls(SessionModel(folder))._checked()
-
-    @classmethod
-    def connect(
-        cls,
-        address: str,
-        class_name: str,
-        *,
-        version: int | None = None,
-        timeout: float = 30,
-        tls: bool | str | os.PathLike[str] = False,
-    ) -> Self:
-        """Use a TF Serving server. `tls` is True, or a file of trusted certificates."""
-        start_tensorflow()
-        from tf_stamps.serving.client import Connection
-
-        trust = tls if isinstance(tls, bool) else Path(tls)
-        return cls(Connection(address, class_name, version, timeout, trust))._checked()
+    KIND = Description
 
     @property
-    def location(self) -> str:
-        """The export's folder, or the server's address."""
-        return self._source.location
+    def part_count(self) -> int:
+        """Fails if the class has no parts yet."""
+        return self._source.current().parts().description.part_count
 
     @property
-    def description(self) -> Description:
-        return self._source.current().description
-
-    @property
-    def version(self) -> int:
-        return self._source.current().version
-
-    def pinned(self) -> Self:
-        """A stamper that shares this one's connection and stays with today's version."""
-        return type(self)(Pinned(self._source.current(), self.location))
+    def parts_digest(self) -> str:
+        return self._source.current().parts().description.digest()
 
     def warm_up(self) -> None:
         """Pay now for the first call at each size, which is much slower than later ones."""
@@ -98,9 +54,11 @@ class Stamper:
         shape_seed: Seed | None = None,
         texture_seed: Seed | None = None,
         variety: float = 1.0,
+        part_seeds: Mapping[int, Seed] | None = None,
     ) -> Result:
         """A new object that fills the box."""
-        return self.variants(photo, box, [(shape_seed, texture_seed)], variety=variety)[0]
+        seeds = [(shape_seed, texture_seed)]
+        return self.variants(photo, box, seeds, variety=variety, part_seeds=part_seeds)[0]
 
     def variants(
         self,
@@ -109,6 +67,7 @@ class Stamper:
         seeds: Sequence[tuple[Seed | None, Seed | None]],
         *,
         variety: float = 1.0,
+        part_seeds: Mapping[int, Seed] | None = None,
     ) -> list[Result]:
         """A stamp for each pair of a shape seed and a texture seed, made in batches."""
         image = photos.open_photo(photo)
@@ -116,7 +75,7 @@ class Stamper:
         if note := unusual_box(place, self.description):
             warnings.warn(note, UnusualBoxWarning, stacklevel=2)
         pairs = [(checked_seed(shape), checked_seed(texture)) for shape, texture in seeds]
-        return self.run([Job(image, place, *pair, variety) for pair in pairs])
+        return self.run([Job(image, place, *pair, variety, part_seeds) for pair in pairs])
 
     def interpolate(
         self,
@@ -134,12 +93,19 @@ class Stamper:
         return self.variants(photo, box, seeds, variety=variety)
 
     def retexture(
-        self, photo: Picture, mask: Picture, *, texture_seed: Seed | None = None, variety: float = 1
+        self,
+        photo: Picture,
+        mask: Picture,
+        *,
+        texture_seed: Seed | None = None,
+        variety: float = 1,
+        part_seeds: Mapping[int, Seed] | None = None,
     ) -> Result:
         """Paint anew the object that `mask` marks in the photo."""
         image = photos.open_photo(photo)
         shape = covering(mask, image)
-        return self.run([Job(image, shape.box, shape, checked_seed(texture_seed), variety)])[0]
+        job = Job(image, shape.box, shape, checked_seed(texture_seed), variety, part_seeds)
+        return self.run([job])[0]
 
     def insert(
         self,
@@ -149,11 +115,13 @@ class Stamper:
         *,
         texture_seed: Seed | None = None,
         variety: float = 1.0,
+        part_seeds: Mapping[int, Seed] | None = None,
     ) -> Result:
         """A new object with the given silhouette, stretched to fill the box."""
         image = photos.open_photo(photo)
         given = Silhouette.given(photos.open_mask(shape), checked_box(box, image))
-        return self.run([Job(image, given.box, given, checked_seed(texture_seed), variety)])[0]
+        job = Job(image, given.box, given, checked_seed(texture_seed), variety, part_seeds)
+        return self.run([job])[0]
 
     def run(self, jobs: Sequence[Job]) -> list[Result]:
         """Make checked jobs, all with one version of the model."""
@@ -163,23 +131,6 @@ class Stamper:
             except VersionGoneError:
                 continue  # the server moved on between two calls
         return run_jobs(self._source.current(), jobs)
-
-    def close(self) -> None:
-        self._source.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _checked(self) -> Self:
-        try:
-            _ = self.description
-        except StampError:
-            self.close()
-            raise
-        return self
 
 
 def checked_box(edges: Sequence[float], photo: Image.Image) -> Box:

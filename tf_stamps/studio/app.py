@@ -59,7 +59,7 @@ def create_app(stampers: Mapping[str, Stamper]) -> FastAPI:
         scene = Scene.parse(body, "The file") if is_scene else None
         photo = scene.open_photo() if scene else photos.open_photo(io.BytesIO(body))
         used = scene.models if scene else {}
-        changed = [n for n in used if used[n].digest != stamper_for(n).description.digest()]
+        changed = [name for name, model in used.items() if not model.matches(stamper_for(name))]
         return _json(
             key=workspace.add(photo),
             size=photo.size,
@@ -79,6 +79,12 @@ def create_app(stampers: Mapping[str, Stamper]) -> FastAPI:
         cutout = photos.encoded(photo.preview_object(item, stamper, side), ".png")
         is_unusual = item.mask is None and unusual_box(item.box, stamper.description)
         return Response(cutout, 200, {"Unusual-Box": "1"} if is_unusual else {}, "image/png")
+
+    @app.post("/api/photos/{key}/parts")
+    def parts(photo: Photo, body: Message) -> Response:
+        item = msgspec.json.decode(body, type=SceneObject)
+        pictures = photo.preview_parts(item, stamper_for(item.class_name))
+        return _json(pictures=[photos.encoded(picture, ".png") for picture in pictures])
 
     @app.post("/api/photos/{key}/shape")
     def shape(

@@ -6,20 +6,24 @@ import threading
 import zipfile
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+import numpy as np
 from PIL import Image
 
 from tf_stamps import photos
+from tf_stamps.errors import StampError
 from tf_stamps.geometry import Box
 from tf_stamps.names import folder_name
 from tf_stamps.stamping import scenes
+from tf_stamps.stamping.pipeline import Job
 from tf_stamps.stamping.scenes import SceneObject
 from tf_stamps.stamping.silhouettes import Silhouette
 from tf_stamps.stamping.stamper import Stamper
 
 _KEPT_PHOTOS = 4  # a page whose photo was dropped sends it again
 _PREVIEW_SIDES = (1920, 1280, 880, 600, 400, 160)
-_STORED_MASK_SIDE = 768
+_STORED_MASK_SIDE, _THUMBNAIL_SIDE = 768, 160
 
 
 class OpenPhoto:
@@ -34,10 +38,26 @@ class OpenPhoto:
 
     def preview_object(self, item: SceneObject, stamper: Stamper, side: int) -> Image.Image:
         """The object alone, about `side` pixels large at most."""
+        return stamper.run([self._preview_job(item, side)])[0].cutout
+
+    def preview_parts(self, item: SceneObject, stamper: Stamper) -> list[Image.Image]:
+        """For each part, the object with the rest faded. A class may have no parts."""
+        try:
+            count = stamper.part_count
+        except StampError:
+            return []
+        job = replace(self._preview_job(item, _THUMBNAIL_SIDE), part_seeds=item.part_seeds)
+        result = stamper.run([job])[0]
+        assert result.part_map is not None
+        pixels, labels = np.asarray(result.cutout), result.part_map.labels[..., None]
+        faded = pixels // np.array([1, 1, 1, 6], np.uint8)
+        return [Image.fromarray(np.where(labels == n + 1, pixels, faded)) for n in range(count)]
+
+    def _preview_job(self, item: SceneObject, side: int) -> Job:
         share = max(item.box.size) / self.full.width
         fitting = (photo for photo in self.previews if share * photo.width <= side)
         photo = next(fitting, self.previews[-1])
-        return stamper.run([item.job(photo, photo.width / self.full.width)])[0].cutout
+        return item.job(photo, photo.width / self.full.width)
 
     def cutouts(
         self, objects: Sequence[SceneObject], stamper_for: Callable[[str], Stamper]

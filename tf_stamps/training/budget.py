@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from tf_stamps.config import Budget, Config, Stage
+from tf_stamps.config import Config, Stage
+from tf_stamps.config.common import Budget
 from tf_stamps.runs import Spent
 
 _WARM_UP_STEPS = 20  # Adam's first steps are full-sized whatever the gradient

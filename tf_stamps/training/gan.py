@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_stamps.config import Config, Stage
-from tf_stamps.data.batches import Batch
+from tf_stamps.data.streams import Batch
 from tf_stamps.networks.building import build_generator, named_variables
 from tf_stamps.networks.layers import SpectralConv
 from tf_stamps.training.adam import FusedAdam
@@ -17,6 +17,7 @@ from tf_stamps.training.adam import FusedAdam
 Updates = list[tuple[keras.Variable, tf.Tensor]]
 
 _AVERAGE_RAMP = 0.05  # the averaging half-life is at most this share of the steps so far
+_PENALTY_INTERVAL = 4
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Losses:
     """One replica's estimates of the batch means. Their mean over the replicas is exact."""
 
     generator: tf.Tensor
-    discriminator: tf.Tensor
+    discriminator: tf.Tensor | None
     logs: dict[str, tf.Tensor]
     updates: Updates = field(default_factory=list)  # the same values on every replica
 
@@ -32,8 +33,10 @@ class Losses:
 class Gan(keras.Model):
     """A generator with its helpers, a discriminator, and a running average of the generator.
 
-    Both players are updated from one forward pass.
+    Both players are updated from one forward pass. A stage may also do without a discriminator.
     """
+
+    discriminator: Any
 
     def __init__(self, config: Config, stage: Stage) -> None:
         super().__init__(name=f"{stage}_gan", autocast=False)
@@ -41,6 +44,9 @@ class Gan(keras.Model):
         self.generator = build_generator(config, stage)
         self.average = build_generator(config, stage, "average")
         self.average.set_weights(self.generator.get_weights())
+        self.sources: dict[str, keras.Model] = {
+            name: build_generator(config, name, name) for name in config.sources(stage)
+        }
 
     def losses_of(self, batch: Batch) -> Losses:
         raise NotImplementedError
@@ -50,7 +56,10 @@ class Gan(keras.Model):
         raise NotImplementedError
 
     def descriptors(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
-        """A vector for each example as generated and as it really is, by a fixed measure."""
+        """A vector for each example as generated and as it really is, by a fixed measure.
+
+        The stamp stages keep their best weights by it. The others keep their last.
+        """
         raise NotImplementedError
 
     def calibrate(self, dataset: tf.data.Dataset, examples: int) -> None:
@@ -59,7 +68,7 @@ class Gan(keras.Model):
     def prepare(
         self,
         helpers: Sequence[keras.Layer],
-        discriminator: keras.Model,
+        discriminator: keras.Model | None,
         optimizer: Callable[..., keras.Optimizer] = FusedAdam,
     ) -> None:
         """Finish construction, given the built networks. Helpers learn with the generator."""
@@ -72,16 +81,28 @@ class Gan(keras.Model):
         self.built = True
         self.compile(optimizer=None, jit_compile=False)
 
-    def players(self) -> tuple[list[keras.Variable], list[keras.Variable]]:
-        makers = [self.generator, *self.helpers]
-        return (
-            [variable for network in makers for variable in network.trainable_variables],
-            self.discriminator.trainable_variables,
+    def players(self) -> list[list[keras.Variable]]:
+        teams = [[self.generator, *self.helpers], *([critic] for critic in self._critics())]
+        return [[v for network in team for v in network.trainable_variables] for team in teams]
+
+    def _critics(self) -> list[keras.Model]:
+        return [] if self.discriminator is None else [self.discriminator]
+
+    def jittered(self, pictures: tf.Tensor, reach: int) -> tf.Tensor:
+        """Moved by an amount that changes with each step.
+
+        Otherwise the generator paints a fine grid that suits the frozen networks' strides.
+        """
+        if not reach:
+            return pictures
+        seed = tf.stack([tf.cast(self.optimizers[0].iterations, tf.int32), 0])
+        return tf.roll(
+            pictures, tf.random.stateless_uniform([2], seed, -reach, reach, tf.int32), (1, 2)
         )
 
     def scale_learning_rates(self, scale: float) -> None:
         rates = self.settings.optimizer.generator_rate, self.settings.optimizer.discriminator_rate
-        for optimizer, rate in zip(self.optimizers, rates, strict=True):
+        for optimizer, rate in zip(self.optimizers, rates, strict=False):
             optimizer.learning_rate = rate * scale
 
     def train_step(self, batch: Batch) -> dict[str, tf.Tensor]:
@@ -89,10 +110,10 @@ class Gan(keras.Model):
         with tf.GradientTape(persistent=True) as tape:
             losses = self.losses_of(batch)
             # Optimizers sum gradients over the replicas; this is the one place that divides.
-            shares = [
-                loss / context.num_replicas_in_sync
-                for loss in (losses.generator, losses.discriminator)
-            ]
+            totals = {"loss/generator": losses.generator}
+            if losses.discriminator is not None:
+                totals["loss/discriminator"] = losses.discriminator
+            shares = [loss / context.num_replicas_in_sync for loss in totals.values()]
         gradients = [
             tape.gradient(share, [v.value for v in variables], unconnected_gradients="zero")
             for share, variables in zip(shares, self.players(), strict=True)
@@ -102,7 +123,6 @@ class Gan(keras.Model):
         variables, values = [v for v, _ in losses.updates], [v for _, v in losses.updates]
         context.merge_call(lambda _, values: self._after_update(variables, values), (values,))
 
-        totals = {"loss/generator": losses.generator, "loss/discriminator": losses.discriminator}
         # Across machines, Keras reduces logs along their first axis.
         return {name: value[None] for name, value in (losses.logs | totals).items()}
 
@@ -110,7 +130,7 @@ class Gan(keras.Model):
         """Runs once for all replicas, so that their copies of this state cannot drift apart."""
         for variable, value in zip(variables, values, strict=True):
             variable.assign(self.distribute_strategy.experimental_local_results(value)[0])
-        for layer in self.discriminator._flatten_layers():
+        for layer in (layer for critic in self._critics() for layer in critic._flatten_layers()):
             if isinstance(layer, SpectralConv):
                 layer.direction.assign(layer.next_direction())
         steps = tf.cast(self.optimizers[0].iterations, tf.float32)
@@ -121,7 +141,8 @@ class Gan(keras.Model):
 
     def state(self) -> dict[str, keras.Variable]:
         """Everything that a checkpoint holds, by name."""
-        networks = [self.generator, self.average, *self.helpers, self.discriminator]
+        networks = [self.generator, self.average, *self.helpers, *self._critics()]
+        networks += self.sources.values()
         state = {
             f"{network.name}/{path}": variable
             for network in networks
@@ -144,6 +165,10 @@ class Gan(keras.Model):
         """The networks are built already, and Keras's own attempt fails across machines."""
 
 
+def means(**values: tf.Tensor) -> dict[str, tf.Tensor]:
+    return {name: tf.reduce_mean(value) for name, value in values.items()}
+
+
 def role_mean(values: tf.Tensor, has_role: tf.Tensor, share: float) -> tf.Tensor:
     """The mean over examples in a role that `share` of the global batch has.
 
@@ -159,3 +184,9 @@ def only_for(has_role: tf.Tensor, loss: Callable[..., tf.Tensor], *inputs: tf.Te
     rows = tf.where(chosen)
     values = loss(*(tf.gather_nd(tensor, rows) for tensor in inputs))
     return tf.scatter_nd(rows, values, tf.shape(has_role, tf.int64)) * has_role
+
+
+def lazy_penalty(seed: tf.Tensor, loss: Callable[..., tf.Tensor], *inputs: tf.Tensor) -> tf.Tensor:
+    """A costly loss's mean, estimated from every fourth example."""
+    chosen = tf.cast(seed % _PENALTY_INTERVAL == 0, tf.float32)
+    return role_mean(only_for(chosen, loss, *inputs), chosen, 1 / _PENALTY_INTERVAL)

@@ -5,18 +5,18 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_stamps.config import Config, MaskConfig
-from tf_stamps.data.batches import Batch
+from tf_stamps.config import Config
+from tf_stamps.config.stamps import MaskConfig
+from tf_stamps.data.streams import Batch
 from tf_stamps.losses import adversarial, matching
 from tf_stamps.losses.latent import latent_reconstruction
 from tf_stamps.losses.objectives import mask_objective
-from tf_stamps.losses.weighting import shrink
 from tf_stamps.networks import layers
 from tf_stamps.networks.building import MASK_NETWORKS, square
-from tf_stamps.training.gan import Gan, Losses, Updates, only_for, role_mean
+from tf_stamps.networks.layers import resized
+from tf_stamps.training.gan import Gan, Losses, Updates, lazy_penalty
 
 FEATURE_DECAY = 0.99
-R1_INTERVAL = 4  # every fourth example pays for the penalty
 _COARSE = 16
 
 
@@ -90,9 +90,8 @@ class MaskGan(Gan):
         def penalty(real: tf.Tensor, *conditions: tf.Tensor) -> tf.Tensor:
             return adversarial.r1_penalty(lambda x: self._judge(x, *conditions)[0], real)
 
-        chosen = tf.cast(batch["seed"] % R1_INTERVAL == 0, tf.float32)
-        penalties = only_for(chosen, penalty, batch["shape"], batch["box"], batch["background"])
-        return role_mean(penalties, chosen, 1 / R1_INTERVAL)
+        inputs = batch["shape"], batch["box"], batch["background"]
+        return lazy_penalty(batch["seed"], penalty, *inputs)
 
     def state(self) -> dict[str, keras.Variable]:
         return super().state() | {f"real_means/{i}": v for i, v in enumerate(self.real_means)}
@@ -109,7 +108,7 @@ class MaskGan(Gan):
 
 
 def _coarse(shape: tf.Tensor) -> tf.Tensor:
-    return layers.flatten(shrink(shape, _COARSE))
+    return layers.flatten(resized(shape, _COARSE))
 
 
 def _global_means(features: list[tf.Tensor]) -> list[tf.Tensor]:

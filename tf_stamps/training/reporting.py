@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from tf_stamps import photos
 from tf_stamps.data import hiding
-from tf_stamps.data.batches import Batch
+from tf_stamps.data.streams import Batch
 from tf_stamps.runs import Run, Spent
 from tf_stamps.sheets import contact_sheet
 from tf_stamps.training.gan import Gan

@@ -24,17 +24,20 @@ def energy_distance(generated: np.ndarray, real: np.ndarray) -> float:
 
 
 class Selector:
-    """Scores the averaged generator on a fixed slice of the training split."""
+    """Scores the averaged generator on a fixed slice of the training split, if it is given one."""
 
-    def __init__(self, gan: Gan, training: tf.data.Dataset, stored: Mapping[str, np.ndarray]):
+    def __init__(
+        self, gan: Gan, training: tf.data.Dataset | None, stored: Mapping[str, np.ndarray]
+    ):
         self._gan = gan
-        self._slice = training.take(max(1, _SLICE // gan.settings.batch_size)).cache()
+        steps = max(1, _SLICE // gan.settings.batch_size)
+        self._slice = None if training is None else training.take(steps).cache()
         self._describe = tf.function(gan.descriptors)
         self.state = {name: value for name, value in stored.items() if name.startswith(BEST)}
 
     def consider(self, step: int, is_last: bool) -> float | None:
         """The score, if one is due at this step."""
-        if step < INTERVAL or (step % INTERVAL and not is_last):
+        if self._slice is None or step < INTERVAL or (step % INTERVAL and not is_last):
             return None
         generated, real = map(np.concatenate, zip(*map(self._describe, self._slice), strict=True))
         score = energy_distance(generated, real)

@@ -8,16 +8,17 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_stamps.config import Config, TextureConfig
-from tf_stamps.data.batches import Batch
+from tf_stamps.config import Config
+from tf_stamps.config.stamps import TextureConfig
+from tf_stamps.data.streams import Batch
 from tf_stamps.losses import adversarial, matching
 from tf_stamps.losses.latent import kl_divergence, latent_reconstruction
 from tf_stamps.losses.objectives import detail_objective, texture_objective
-from tf_stamps.losses.weighting import shrink
 from tf_stamps.networks import compact_texture, layers
 from tf_stamps.networks.building import TEXTURE_NETWORKS, named_variables, square
 from tf_stamps.networks.latent_prior import ANCHORS, LatentPrior, build_prior
-from tf_stamps.networks.pretrained import Resnet18, Vgg16, load_pretrained
+from tf_stamps.networks.layers import composite, resized
+from tf_stamps.networks.pretrained import Vgg16, frozen_resnet, load_pretrained
 from tf_stamps.training.gan import Gan, Losses, only_for, role_mean
 
 SCENE = ("background", "visible", "mask")
@@ -36,9 +37,9 @@ class TextureGan(Gan):
         self.is_compact = settings.networks == "compact"
         self.has_detail = config.has_detail
         self.encoded_share = 0.0 if settings.latents == "sampled" else 0.5
-        # Random features are for tests, which a narrow network keeps quick.
-        is_random = settings.feature_weights == "random"
-        self.resnet = (Resnet18(4) if is_random else Resnet18()) if self.is_compact else None
+        self.resnet = (
+            frozen_resnet(settings.feature_weights, weight_files) if self.is_compact else None
+        )
         self.vgg = Vgg16() if settings.uses_vgg else None
 
         view, mask = square(config.framing.size, 3), square(config.framing.size, 1)
@@ -47,9 +48,8 @@ class TextureGan(Gan):
         self.encoder(view, mask, frozen)
         discriminator = networks.TextureDiscriminator(settings, "discriminator")
         discriminator(view, mask, frozen)
-        for network in (self.resnet, self.vgg):
-            if network is not None and not is_random:
-                load_pretrained(network, weight_files[network.name])
+        if self.vgg is not None and settings.feature_weights == "pretrained":
+            load_pretrained(self.vgg, weight_files[self.vgg.name])
         self.prior = build_prior(config)
         if self.prior is not None:
             shape = (ANCHORS, self.encoder.components)
@@ -73,7 +73,7 @@ class TextureGan(Gan):
         fake_logits, fake_features = self.discriminator(*fake_inputs)
 
         small_fake, small_real = (
-            shrink(x, self.settings.reconstruction_size) for x in (fake, real)
+            resized(x, self.settings.reconstruction_size) for x in (fake, real)
         )
         when_encoded = {
             "kl": kl_divergence(mean, log_variance),
@@ -149,7 +149,7 @@ class TextureGan(Gan):
     def _summary(self, batch: Batch, pixels: tf.Tensor) -> tf.Tensor:
         """The object's mean frozen features or, for the paper's networks, its coarse colours."""
         if not self.is_compact:
-            return layers.flatten(shrink(pixels * batch["mask"], 4))
+            return layers.flatten(resized(pixels * batch["mask"], 4))
         return self.encoder.summarise(*self._inputs(self.backdrop(batch), pixels, batch["mask"]))
 
     def _sampled(self, batch: Batch, latent: tf.Tensor) -> tf.Tensor:
@@ -160,20 +160,11 @@ class TextureGan(Gan):
         return latent if self.prior is None else self.prior(latent, batch["mask"])
 
     def _jittered(self, pictures: tf.Tensor) -> tf.Tensor:
-        """Moved by an amount that changes with each step.
-
-        Otherwise the generator paints a fine grid that suits the frozen networks' strides.
-        """
-        if not (reach := self.settings.jitter):
-            return pictures
-        seed = tf.stack([tf.cast(self.optimizers[0].iterations, tf.int32), 0])
-        return tf.roll(
-            pictures, tf.random.stateless_uniform([2], seed, -reach, reach, tf.int32), (1, 2)
-        )
+        return self.jittered(pictures, self.settings.jitter)
 
     def _inputs(self, backdrop: tf.Tensor, pixels: tf.Tensor, mask: tf.Tensor) -> tuple[Any, ...]:
         """What the discriminator and the encoder are given of an object."""
-        view = _composite(backdrop, pixels, mask)
+        view = composite(backdrop, pixels, mask)
         return view, mask, [] if self.resnet is None else self.resnet(view)
 
     def _recover_latent(self, inputs: tuple[Any, ...]) -> tf.Tensor:
@@ -192,17 +183,13 @@ class TextureGan(Gan):
         if self.vgg is None:
             return tf.zeros_like(encoded)
         size = self.settings.perceptual_size
-        return only_for(encoded, loss, *(shrink(picture, size) for picture in pictures))
+        return only_for(encoded, loss, *(resized(picture, size) for picture in pictures))
 
     def preview(self, batch: Batch) -> list[tf.Tensor]:
         """The real object, then three painted into its mask."""
         painted = [self._sampled(batch, tf.roll(batch["latent"], turn, 0)) for turn in range(3)]
-        return [_composite(batch["photo"], x, batch["mask"]) for x in [batch["photo"], *painted]]
+        return [composite(batch["photo"], x, batch["mask"]) for x in [batch["photo"], *painted]]
 
 
 def _scene(batch: Batch) -> Batch:
     return {part: batch[part] for part in SCENE}
-
-
-def _composite(behind: tf.Tensor, pixels: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
-    return behind + mask * (pixels - behind)

@@ -3,6 +3,7 @@
 import { classNames, onPhoto, openFile } from "./api.js";
 import { addShape, clearPaint, paintedMask, startStroke } from "./brush.js";
 import { $, $$, button, notify, showBlob } from "./dom.js";
+import { drawParts } from "./parts.js";
 import * as history from "./scene.js";
 import { changed, commit, edit, randomSeed, scene, select, selected } from "./scene.js";
 import { drawStage, movedBox, startDrag } from "./stage.js";
@@ -43,7 +44,7 @@ const actions = {
   undo: history.undo,
   redo: history.redo,
   newShape: onSelected(({ mask }) => mask || edit({ shape_seed: randomSeed() })),
-  newTexture: onSelected(() => edit({ texture_seed: randomSeed() })),
+  newTexture: onSelected(() => edit({ texture_seed: randomSeed(), part_seeds: {} })),
   flip: onSelected(({ flip }) => edit({ flip: !flip })),
   backward: onSelected(() => reorder(-1)),
   forward: onSelected(() => reorder(1)),
@@ -144,7 +145,7 @@ $("#stage").onpointerdown = (event) => {
   if (tool === "box") startDrag(event, className);
   else startStroke(event);
 };
-[drawPanel, drawStage, drawVariants].forEach(history.onChange);
+[drawPanel, drawStage, drawParts, drawVariants].forEach(history.onChange);
 
 const names = await classNames();
 [className] = names;

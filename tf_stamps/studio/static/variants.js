@@ -22,7 +22,7 @@ export function moreVariants() {
 
 async function loadThumbnails(object, look) {
   for (const [index, seeds] of strip.seeds.entries()) {
-    const response = await onPhoto("object?side=160", JSON.stringify({ ...object, ...seeds }));
+    const response = await onPhoto("object?side=160", JSON.stringify({ ...object, ...seeds, part_seeds: {} }));
     const blob = await response.blob();
     if (strip.look !== look) return;
     showBlob($("#variants").children[index].firstChild, blob);
@@ -30,7 +30,7 @@ async function loadThumbnails(object, look) {
 }
 
 function variantButton(seeds, index) {
-  const pick = () => edit(mapSeeds((name) => [nearest(selected()[name]), seeds[name], 1]));
+  const pick = () => edit({ ...mapSeeds((name) => [nearest(selected()[name]), seeds[name], 1]), part_seeds: {} });
   const element = button("", false, pick);
   element.setAttribute("aria-label", `Variant ${index + 1}`);
   element.append(Object.assign(new Image(), { alt: "" }));

@@ -1,0 +1,30 @@
+"""What earlier releases wrote still opens. The bundled stamp models are exports of format 1."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from tests.support import cli
+from tf_stamps.runs import Run
+
+STORED = Path(__file__).with_name("stored")
+
+
+def test_a_run_folder_of_format_1_resumes_and_exports():
+    shutil.unpack_archive(STORED / "run-1.zip")
+    run = Run(Path("runs"), "blob", "texture")
+    before = run.load("generator/")
+    assert not cli(
+        "train", "--class", "blob", "--data", "data", "--config", "tiny.toml", "--steps", 3
+    )
+    assert run.spent().steps == 3 and Path("models/blob/1/saved_model.pb").exists()
+    for name, value in run.load("generator/").items():
+        np.testing.assert_allclose(value, before[name], atol=1e-3)
+
+
+def test_a_scene_of_format_1_renders_as_it_did():
+    assert not cli("render", STORED / "scene-1.json", "-o", "now.png", "--latest")
+    now, then = (np.asarray(Image.open(path), int) for path in ("now.png", STORED / "scene-1.png"))
+    assert np.abs(now - then).mean() < 0.5

@@ -1,0 +1,135 @@
+"""From run folders to the SavedModel of a PartGAN, or of a stamp class's parts."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_stamps import part_contract
+from tf_stamps.config import Config
+from tf_stamps.config.partgan import SHAPE_CHANNELS
+from tf_stamps.data.hiding import from_bytes, to_bytes
+from tf_stamps.exporting import writing
+from tf_stamps.exporting.graphs import bleed
+from tf_stamps.exporting.writing import Endpoint, batch_of
+from tf_stamps.networks.partgan import ENCODER_DEPTH, frozen_view, part_logits
+from tf_stamps.networks.pretrained import empty_resnet
+from tf_stamps.part_contract import (
+    DrawInputs,
+    Encoded,
+    EncodeInputs,
+    Feature,
+    ObjectInputs,
+    Painted,
+    PartGanDescription,
+    PartLogits,
+    PartsDescription,
+    PartsInputs,
+    Pixels,
+)
+from tf_stamps.runs import Run
+
+Computation = tuple[Any, Callable[[Any], Any]]  # input specs, and a function to named outputs
+
+
+def export_partgan(runs: Path, class_name: str, models: Path) -> Path:
+    last = Run(runs, class_name, "parts")
+    config = last.trained_record().config
+    last.check_compatible(config)
+    networks = load_partgan(last)
+    description = PartGanDescription(
+        config.partgan,
+        config.parts.count,
+        class_name=class_name,
+        training=writing.training_facts([last.at(stage) for stage in config.partgan_stages]),
+    )
+    endpoints = _in_half_the_space(networks.values(), computations(networks, config))
+    return writing.write_version(models, description, endpoints, tf.Module())
+
+
+def export_stamp_parts(runs: Path, class_name: str, models: Path) -> Path:
+    run = Run(runs, class_name, "stamp_parts")
+    config, generator = run.trained_record().config, writing.best_generator(run)
+    framing = part_contract.stamp_parts_framing(config.stamp_parts)
+
+    def find(inputs: PartsInputs) -> PartLogits:
+        mask = tf.cast(inputs.mask, tf.float32) / 255
+        return PartLogits(part_logits(generator, mask, mask, config.has_one_sided_parts(run.stage)))
+
+    specs = PartsInputs(batch_of(tf.uint8, framing.size, framing.size, 1))
+    description = PartsDescription(
+        framing,
+        config.stamp_parts.count,
+        class_name=class_name,
+        training=writing.training_facts([run]),
+    )
+    endpoints = _in_half_the_space([generator], {part_contract.PARTS: (specs, find)})
+    return writing.write_version(models, description, endpoints, tf.Module())
+
+
+def load_partgan(last: Run) -> dict[str, keras.Model]:
+    config = last.trained_record().config
+    networks = {str(s): writing.best_generator(last.at(s)) for s in config.partgan_stages}
+    if config.partgan.is_guided:
+        resnet = empty_resnet(config.partgan.feature_weights, ENCODER_DEPTH)
+        resnet.read_variables()
+        networks[resnet.name] = writing.filled(resnet, last.at("encoders"), f"{resnet.name}/")
+    return networks
+
+
+def computations(networks: dict[str, keras.Model], config: Config) -> dict[str, Computation]:
+    partgan, scene = config.partgan, networks["scene"]
+    shape = networks["shape"] if partgan.is_guided else scene.shape
+
+    def paint(inputs: ObjectInputs) -> Painted:
+        pixels, mask = scene.texture(*inputs)
+        logits = part_logits(
+            networks["parts"], inputs.feature, mask, config.has_one_sided_parts("parts")
+        )
+        return Painted(to_bytes(bleed(pixels, mask)), to_bytes(2 * mask - 1), logits)
+
+    def encode(inputs: EncodeInputs) -> Encoded:
+        photo = from_bytes(inputs.photo)
+        feature, logits = networks["encoders"](photo, frozen_view(networks.get("resnet18"), photo))
+        encoded = Encoded(feature, *map(tf.nn.softmax, logits))
+        if partgan.is_guided:  # its own palette is truer to a photo than the nearest code's
+            return encoded._replace(texture=scene.texture.code_of(photo, feature))
+        return encoded
+
+    latent = batch_of(tf.float32, partgan.latent_width)
+    codes = [batch_of(tf.float32, count) for count in partgan.code_counts]
+    feature = batch_of(tf.float32, partgan.feature_size, partgan.feature_size, SHAPE_CHANNELS)
+    return {
+        part_contract.BACKGROUND: (
+            DrawInputs(latent, codes[0]),
+            lambda inputs: Pixels(to_bytes(scene.background(*inputs))),
+        ),
+        part_contract.SHAPE: (DrawInputs(latent, codes[1]), lambda inputs: Feature(shape(*inputs))),
+        part_contract.OBJECT: (ObjectInputs(feature, codes[2], batch_of(tf.int64)), paint),
+        part_contract.ENCODE: (
+            EncodeInputs(batch_of(tf.uint8, partgan.size, partgan.size, 3)),
+            encode,
+        ),
+    }
+
+
+def _in_half_the_space(
+    networks: Iterable[keras.Layer], computed: dict[str, Computation]
+) -> dict[str, Endpoint]:
+    """Kernels are stored as float16 constants, which a server widens once, as it loads them."""
+    stored = [
+        (weight, tf.cast(weight, tf.float16 if weight.name == "kernel" else tf.float32))
+        for network in networks
+        for weight in network.weights
+    ]
+
+    def endpoint(specs: Any, compute: Callable[[Any], Any]) -> Endpoint:
+        def with_constants(inputs: Any) -> dict[str, tf.Tensor]:
+            with keras.StatelessScope([(w, tf.cast(value, tf.float32)) for w, value in stored]):
+                return compute(inputs)._asdict()
+
+        return specs, with_constants
+
+    return {name: endpoint(*computation) for name, computation in computed.items()}
