@@ -21,10 +21,22 @@ def photo_of_size(width: int, height: int) -> Image.Image:
     return Image.open(_PHOTO).resize((width, height))
 
 
-def median_ms(work: Callable[[], object], repeats: int = 100) -> float:
+def made_data(folder: Path) -> Path:
+    """200 stamped horses as a COCO data set, so that the benchmarks need no data of their own."""
+    if not (data := folder / "data").exists():
+        (backgrounds := folder / "backgrounds").mkdir()
+        for turn in range(8):
+            photo_of_size(640, 480).rotate(turn).save(backgrounds / f"{turn}.jpg")
+        places = "--backgrounds", backgrounds, "-o", data
+        run_measured(*PRODUCT, "synthesize", "--class", "horse", "--count", 200, *places)
+    return data
+
+
+def median_ms(work: Callable[[], object], seconds: float = 2) -> float:
+    """Of at least five calls, after a first that is not counted."""
     work()
-    times = []
-    for _ in range(repeats):
+    times: list[float] = []
+    while len(times) < 5 or sum(times) < seconds:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

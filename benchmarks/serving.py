@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import PRODUCT, listening, median_ms, photo_of_size, show
+from benchmarks.measuring import PRODUCT, listening, photo_of_size, show
 from tf_stamps import Stamper, model_store
 
 CLIENTS, STAMPS, DISTINCT = 16, 2000, 125
@@ -37,13 +37,7 @@ def main() -> None:
         models = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         shutil.copytree(model_store.BUNDLED / "horse", models / "horse")
         address, server = stack.enter_context(listening("serve", "--models", models))
-        local = stack.enter_context(Stamper.load("horse", models))
         clients = [stack.enter_context(Stamper.connect(address, "horse")) for _ in range(CLIENTS)]
-        # In turns, so that a drift in the machine's speed meets both alike.
-        turns = [
-            [median_ms(lambda s=s: stamp(s, 1), 20) for s in (local, clients[0])]  # type: ignore[misc]
-            for _ in range(5)
-        ]
         answers, times, memory = [], [], []
 
         def work(client: int) -> None:
@@ -67,7 +61,6 @@ def main() -> None:
         expected = {(seed, *stamp(s, seed)) for s in versions.values() for seed in range(DISTINCT)}
         show(
             {
-                "in_process_and_one_client_ms": np.median(turns, axis=0).tolist(),
                 "stamps_per_second": round(len(answers) / seconds, 1),
                 "p50_and_p99_ms": np.percentile(np.array(times) * 1000, (50, 99)).round().tolist(),
                 "answers_by_version": {v: sum(a[1] == v for a in answers) for v in versions},

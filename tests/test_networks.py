@@ -7,7 +7,7 @@ import tensorflow as tf
 from tests.support import PAPER
 from tf_stamps.config import Config, load_config
 from tf_stamps.errors import StampError
-from tf_stamps.networks import layers, paper, pretrained
+from tf_stamps.networks import cpu_convs, layers, paper, pretrained
 from tf_stamps.networks.building import build_generator, square
 from tf_stamps.networks.latent_prior import build_prior
 
@@ -20,6 +20,41 @@ def test_sub_pixel_layers_equal_upsampling_and_convolving(kind, size):
     layer.set_weights([kernel, bias])
     plain = tf.nn.conv2d(keras.layers.UpSampling2D()(x), kernel, 1, "SAME") + bias
     np.testing.assert_allclose(layer(x), plain, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("fast", "kernel_shape"),
+    [
+        (lambda x, kernel: cpu_convs.winograd(x, kernel, 2), (3, 3, 5, 6)),
+        (lambda x, kernel: cpu_convs.winograd(x, kernel, 4), (3, 3, 5, 6)),
+        (cpu_convs.by_columns, (7, 7, 5, 3)),
+    ],
+)
+def test_cpu_convolutions_and_their_gradients_equal_the_plain_ones(fast, kernel_shape):
+    inputs = [tf.random.stateless_normal(shape, (0, 0)) for shape in ((3, 8, 8, 5), kernel_shape)]
+    any_batch = [tf.TensorSpec((None, 8, 8, 5)), tf.TensorSpec(kernel_shape)]
+    expected = with_gradients(lambda *x: tf.nn.conv2d(*x, 1, "SAME"), inputs)
+    for function in (fast, tf.function(fast, any_batch)):
+        for ours, plain in zip(with_gradients(function, inputs), expected, strict=True):
+            np.testing.assert_allclose(ours, plain, atol=1e-4 * np.abs(plain).max())
+
+
+def test_fused_instance_norm_and_its_gradient_equal_keras_s():
+    x = 3 * tf.random.stateless_normal((3, 6, 6, 4), (0, 0)) + 1
+    norms = layers.instance_norm(), keras.layers.GroupNormalization(-1, epsilon=1e-5)
+    for norm in norms:
+        norm(x)
+        norm.set_weights([np.arange(4.0), np.arange(4.0) - 2])
+    for ours, plain in zip(*(with_gradients(norm, [x]) for norm in norms), strict=True):
+        np.testing.assert_allclose(ours, plain, atol=1e-4)
+
+
+def with_gradients(function, inputs):
+    with tf.GradientTape() as tape:
+        tape.watch(inputs)
+        y = function(*inputs)
+    upstream = tf.random.stateless_normal(y.shape, (1, 0))
+    return [y, *map(tf.convert_to_tensor, tape.gradient(y, inputs, upstream))]
 
 
 def test_spectral_conv_has_unit_norm_and_calling_it_changes_nothing():

@@ -1,7 +1,6 @@
 """PartGAN from boxes to an export, with tiny networks."""
 
 import shutil
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -39,24 +38,26 @@ TRAIN = ("parts", "train", "--class", "bird", "--config", TINY, "--precision", "
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("partgan")
-    places = ("--runs", folder / "runs", "--models", folder / "models")
-    assert not cli(*TRAIN, "--data", write_cub(folder / "data", 9), *places)
+    """Four steps of each stage in `runs`, and in `halfway` the checkpoints after two."""
+    folder, usual = tmp_path_factory.mktemp("partgan"), Run.save
+
+    def save_twice(run, state, spent):
+        usual(run, state, spent)
+        if spent.steps == 2:
+            shutil.copytree(run.folder, folder / "halfway" / "bird" / run.stage)
+
+    places = ("--runs", folder / "runs", "--models", folder / "models", "--checkpoint-seconds", 0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Run, "save", save_twice)
+        assert not cli(*TRAIN, "--data", write_cub(folder / "data", 9), *places)
     return folder
 
 
 def test_each_stage_resumes_to_the_same_weights_without_reading_landmarks(folder, monkeypatch):
     shutil.copytree(folder / "data", "data", ignore=shutil.ignore_patterns("parts"))
-    usual = Run.save
-    monkeypatch.setattr(Run, "save", lambda run, state, spent: (
-        usual(run, state, spent), spent.steps == 1 and signal.raise_signal(signal.SIGINT)
-    ))  # fmt: skip
+    shutil.copytree(folder / "halfway", "runs")
     monkeypatch.setattr("tf_stamps.commands.train.export_runs", lambda *_: None)
-    command = (*TRAIN, "--data", "data", "--checkpoint-seconds", 0)
-    for stage in PARTGAN_STAGES:
-        assert cli(*command) == 130
-        assert Run(Path("runs"), "bird", stage).spent().steps == 2
-    assert cli(*command) == 0
+    assert not cli(*TRAIN, "--data", "data")
     for stage in PARTGAN_STAGES:
         resumed, whole = (Run(root / "runs", "bird", stage).load() for root in (Path(), folder))
         np.testing.assert_equal(resumed, whole)
@@ -165,7 +166,7 @@ def halves(kind):
 def test_each_part_loss_punishes_the_fault_that_the_supplement_names(loss, fault):
     good, bad = (getattr(losses, loss)(halves(x), tf.ones((1, 16, 16, 1))) for x in ("good", fault))
     assert bad > good + 0.3
-    assert good == pytest.approx(0.623 if loss == "concentration" else 0, abs=0.01)
+    assert float(good[0]) == pytest.approx(0.623 if loss == "concentration" else 0, abs=0.01)
 
 
 @given(st.integers(0, 2**32), st.permutations(range(3)))

@@ -76,7 +76,7 @@ class ShapeConfig:
     batch_size: Count = 16
     weights: ShapeWeights = ShapeWeights()
     optimizer: Optimizer = Optimizer(1.5e-3, 1.5e-3, beta_1=0.0)
-    budget: Budget = Budget(12, "minutes")
+    budget: Budget = Budget(20, "minutes")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -23,10 +23,23 @@ def conv(filters: int, size: int, stride: int = 1, *, name: str, **options: Any)
     return keras.layers.Conv2D(filters, size, stride, "same", name=name, **options)
 
 
+class _InstanceNorm(keras.layers.GroupNormalization):
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        """Where the batch's size is known, batch norm's fused kernel does one example at a time."""
+        count, *_, channels = inputs.shape
+        if count is None:
+            return super().call(inputs)
+        affine = (self.gamma, self.beta) if self.scale else (tf.ones(channels), tf.zeros(channels))
+        scale, shift = full_precision(affine)
+        normalised = [
+            tf.compat.v1.nn.fused_batch_norm(example, scale, shift, epsilon=self.epsilon)[0]
+            for example in tf.split(inputs, count)
+        ]
+        return tf.cast(tf.concat(normalised, axis=0), self.compute_dtype)
+
+
 def instance_norm(name: str = "norm", affine: bool = True) -> keras.Layer:
-    return keras.layers.GroupNormalization(
-        groups=-1, epsilon=1e-5, center=affine, scale=affine, name=name
-    )
+    return _InstanceNorm(groups=-1, epsilon=1e-5, center=affine, scale=affine, name=name)
 
 
 def batch_norm(name: str) -> keras.Layer:

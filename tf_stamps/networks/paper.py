@@ -8,6 +8,7 @@ import tensorflow as tf
 from tf_stamps.config.stamps import MaskConfig, TextureConfig
 from tf_stamps.data.hiding import box_image
 from tf_stamps.networks import layers
+from tf_stamps.networks.cpu_convs import CpuConv
 from tf_stamps.networks.layers import leaky
 
 DISCRIMINATOR_SCALES = 3
@@ -41,7 +42,7 @@ class Row(layers.Block):
 
 
 def _conv(filters: int, size: int, stride: int = 1, name: str = "conv") -> keras.Layer:
-    return layers.conv(filters, size, stride, name=name, kernel_initializer="glorot_uniform")
+    return CpuConv(filters, size, stride, "same", name=name)
 
 
 def _downsampling_rows(widths: tuple[int, ...], normalise_first: bool) -> list[Row]:

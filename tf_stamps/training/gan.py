@@ -105,6 +105,7 @@ class Gan(keras.Model):
         for optimizer, rate in zip(self.optimizers, rates, strict=False):
             optimizer.learning_rate = rate * scale
 
+    @tf.autograph.experimental.do_not_convert  # nothing here branches on a tensor
     def train_step(self, batch: Batch) -> dict[str, tf.Tensor]:
         context = tf.distribute.get_replica_context()
         with tf.GradientTape(persistent=True) as tape:

@@ -75,9 +75,7 @@ def train_stage(
 
     with strategy.scope():
         gan = build_gan(config, run.stage, options)
-    stream = functools.partial(
-        batches if run.stage in STAGES else part_batches, config=config, stage=run.stage
-    )
+    stream = functools.partial(stage_batches, config=config, stage=run.stage)
     if not first_step:
         gan.calibrate(stream(training), len(training))
     stored = run.load() if first_step and cluster.is_chief else options.initial_weights
@@ -107,6 +105,12 @@ def train_stage(
         if reporter is not None:
             reporter.close(spent)
     return Outcome(spent, spent.steps - first_step, supervisor.stop_signal)
+
+
+def stage_batches(
+    examples: Examples, config: Config, stage: Stage, **place: Any
+) -> tf.data.Dataset:
+    return (batches if stage in STAGES else part_batches)(examples, config, stage, **place)
 
 
 def build_gan(config: Config, stage: Stage, options: Options) -> Gan:
