@@ -104,9 +104,11 @@ def test_a_whole_session_downloads_what_render_makes(page, models, photo, capsys
     drag(page, (190, 200), (230, 220))
     page.get_by_role("button", name="Variant 2").click()
     page.locator("#blend").fill("0.4")
+    page.get_by_role("button", name="Repaint part 2").click()
     final = objects(page)
     assert (final[0], final[1]["box"], final[1]["flip"]) == (painted, [50, 80, 230, 220], True)
     assert final[1]["shape_seed"][::2] == [horse["shape_seed"], 0.4]
+    assert list(final[1]["part_seeds"]) == ["2"]
 
     page.reload()
     expect(page.locator("#objects img[src]")).to_have_count(2)

@@ -1,15 +1,24 @@
 """The one place that starts TensorFlow."""
 
 import ctypes
+import gc
 import importlib
 import os
 import platform
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+_owns_process = False
+
+
+def own_process() -> None:
+    """Allow shortcuts that a library must not take in someone else's program."""
+    global _owns_process
+    _owns_process = True
 
 
 def start_tensorflow() -> None:
@@ -23,7 +32,7 @@ def start_tensorflow() -> None:
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         importlib.import_module("tensorflow")
         return
-    with _stderr_shown_only_on_failure():
+    with _stderr_shown_only_on_failure(), _hurried() if _owns_process else nullcontext():
         tensorflow = importlib.import_module("tensorflow")
         tensorflow.get_logger().setLevel("ERROR")
 
@@ -33,6 +42,19 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for option, value in ((_M_TRIM_THRESHOLD, 2**30), (_M_MMAP_THRESHOLD, 2**25)):
             ctypes.CDLL(None).mallopt(option, value)
+
+
+@contextmanager
+def _hurried() -> Iterator[None]:
+    """Half of the import is garbage collection, and a Keras that only training needs."""
+    gc.disable()
+    sys.modules["keras"] = None  # type: ignore[assignment]  # TensorFlow takes it as not installed
+    try:
+        yield
+    finally:
+        del sys.modules["keras"]
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

@@ -9,11 +9,13 @@ from typing import NoReturn
 
 from tf_stamps.commands.parser import build_parser
 from tf_stamps.errors import StampError, UnusualBoxWarning
+from tf_stamps.runtime import own_process
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # A class name that the terminal cannot show must not end the command.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    own_process()
     sys.exit(run(sys.argv[1:] if arguments is None else arguments))
 
 
