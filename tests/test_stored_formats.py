@@ -25,6 +25,6 @@ def test_a_run_folder_of_format_1_resumes_and_exports():
 
 
 def test_a_scene_of_format_1_renders_as_it_did():
-    assert not cli("render", STORED / "scene-1.json", "-o", "now.png", "--latest")
+    assert not cli("render", STORED / "scene-1.json", "-o", "now.png")
     now, then = (np.asarray(Image.open(path), int) for path in ("now.png", STORED / "scene-1.png"))
     assert np.abs(now - then).mean() < 0.5

@@ -137,7 +137,9 @@ class Run:
             listing = ", ".join(changes[:4]) + (", ..." if changes[4:] else "")
             raise StampError(f"{self.folder} has another config ({listing}). {advice}")
         if data_digest not in (None, record.data.digest):
-            source = record.data.path or "COCO 2017"
+            source = record.data.path or (
+                "an earlier export" if self.stage == "stamp_parts" else "COCO 2017"
+            )
             raise StampError(f"{self.folder} was trained on other data ({source}). {advice}")
 
     def save(self, state: Mapping[str, np.ndarray], spent: Spent) -> None:

@@ -1,6 +1,7 @@
 """`parts segment`, `generate`, `transfer`, `sketch` and `evaluate`."""
 
 import json
+import secrets
 from argparse import Namespace
 from typing import Any
 
@@ -106,6 +107,10 @@ def _parts(model: PartGan, options: Namespace) -> dict[int, Source]:
 
 def _look(model: PartGan, options: Namespace, **fixed: Any) -> Look:
     factors = {name: _source(model, getattr(options, name)) for name in FACTORS if name in options}
+    if options.texture is None and isinstance(shape := factors.get("shape"), int):
+        config = model.description.partgan  # a shape's own textures suit it best
+        first = shape % config.shape_codes * config.textures_per_shape
+        factors["texture"] = first + secrets.randbelow(config.textures_per_shape)
     return Look(**factors, **fixed, parts=_parts(model, options))
 
 

@@ -30,8 +30,9 @@ def train(options: Namespace) -> int:
     config = read_config(options)
     stages = options.stages or config.partgan_stages
     runs = [Run(options.runs, canonical(options.class_name), stage) for stage in stages]
-    # Machines of a cluster meet first, so that one's failure reaches the others.
-    cluster = _start_cluster() if os.environ.get("TF_CONFIG") else None
+    # Machines of a cluster meet first, so that one's failure reaches the others. Devices are also
+    # set up before a stamp model is loaded onto them.
+    cluster = _start_cluster() if os.environ.get("TF_CONFIG") or "stamp_parts" in stages else None
     own_runs = runs if cluster is None or cluster.is_chief else []
     for run in own_runs:
         run.check_compatible(config)

@@ -12,6 +12,7 @@ from tf_stamps.config.partgan import (
     EncodersConfig,
     PartGanConfig,
     PartsConfig,
+    PartWeights,
     SceneConfig,
     ShapeConfig,
 )
@@ -36,7 +37,11 @@ class Config:
     augmentation: Augmentation = Augmentation()
     mask: MaskConfig = MaskConfig()
     texture: TextureConfig = TextureConfig()
-    stamp_parts: PartsConfig = PartsConfig(budget=Budget(1500, "steps"))
+    stamp_parts: PartsConfig = PartsConfig(
+        count=4,
+        weights=PartWeights(concentration=3, reconstruction=2),
+        budget=Budget(1000, "steps"),
+    )
     partgan: PartGanConfig = PartGanConfig()
     shape: ShapeConfig = ShapeConfig()
     scene: SceneConfig = SceneConfig()
@@ -78,10 +83,6 @@ class Config:
     def sources(self, stage: Stage) -> tuple[Stage, ...]:
         """The earlier stages whose generators make this one's examples."""
         return self.partgan_stages[:-2] if stage in ("encoders", "parts") else ()
-
-    def has_one_sided_parts(self, stage: Stage) -> bool:
-        """Whether objects are mirrored to lean one way before their parts are found."""
-        return self.augmentation.flip and (stage == "stamp_parts" or self.partgan.is_guided)
 
     def stage(self, stage: Stage) -> Any:
         """The stage's section, which has at least a batch size, an optimizer and a budget."""

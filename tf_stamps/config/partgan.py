@@ -116,16 +116,16 @@ class EncodersConfig:
 class PartWeights:
     """A weight of 0 switches a loss off."""
 
-    merge: Weight = 1
+    merge: Weight = 2
     concentration: Weight = 1
     partition: Weight = 1
     balance: Weight = 1
-    reconstruction: Weight = 2
+    reconstruction: Weight = 8
 
 
 @dataclasses.dataclass(frozen=True)
 class PartsConfig:
-    count: Annotated[int, msgspec.Meta(ge=2, le=MAX_PARTS)] = 4
+    count: Annotated[int, msgspec.Meta(ge=2, le=MAX_PARTS)] = 5
     size: Count = 32  # at which the U-Nets work
     widths: Widths = (16, 32, 64)
     batch_size: Count = 16

@@ -14,6 +14,7 @@ from tf_stamps.data.hiding import from_bytes, to_bytes
 from tf_stamps.exporting import writing
 from tf_stamps.exporting.graphs import bleed
 from tf_stamps.exporting.writing import Endpoint, batch_of
+from tf_stamps.networks.layers import resized
 from tf_stamps.networks.partgan import ENCODER_DEPTH, frozen_view, part_logits
 from tf_stamps.networks.pretrained import empty_resnet
 from tf_stamps.part_contract import (
@@ -56,7 +57,8 @@ def export_stamp_parts(runs: Path, class_name: str, models: Path) -> Path:
 
     def find(inputs: PartsInputs) -> PartLogits:
         mask = tf.cast(inputs.mask, tf.float32) / 255
-        return PartLogits(part_logits(generator, mask, mask, config.has_one_sided_parts(run.stage)))
+        logits = part_logits(generator, mask, mask, config.augmentation.flip)
+        return PartLogits(_with_tips_claimed(logits, mask))
 
     specs = PartsInputs(batch_of(tf.uint8, framing.size, framing.size, 1))
     description = PartsDescription(
@@ -85,9 +87,7 @@ def computations(networks: dict[str, keras.Model], config: Config) -> dict[str, 
 
     def paint(inputs: ObjectInputs) -> Painted:
         pixels, mask = scene.texture(*inputs)
-        logits = part_logits(
-            networks["parts"], inputs.feature, mask, config.has_one_sided_parts("parts")
-        )
+        logits = networks["parts"](inputs.feature)
         return Painted(to_bytes(bleed(pixels, mask)), to_bytes(2 * mask - 1), logits)
 
     def encode(inputs: EncodeInputs) -> Encoded:
@@ -113,6 +113,15 @@ def computations(networks: dict[str, keras.Model], config: Config) -> dict[str, 
             encode,
         ),
     }
+
+
+def _with_tips_claimed(logits: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    """Concentration makes every part shun a far hoof, which then goes to the parts near it."""
+    claims = tf.sigmoid(logits) * resized(mask, logits.shape[1])
+    nearby = claims
+    for _ in range(3):
+        nearby = tf.nn.avg_pool2d(nearby, logits.shape[1] // 8 | 1, 1, "SAME")
+    return tf.math.log(claims + nearby + 1e-12)
 
 
 def _in_half_the_space(

@@ -26,7 +26,8 @@ class Unet(layers.Network):
             Normed(layers.UpConv(width, "conv"), f"up{index}")
             for index, width in enumerate(widths[-2::-1])
         ]
-        self.out = layers.conv(channels, 3, name="out", kernel_initializer=layers.small_weights())
+        # Not near zero: parts that start alike take long to differ.
+        self.out = layers.conv(channels, 3, name="out")
 
     def call(self, image: tf.Tensor) -> tf.Tensor:
         levels = [image]
@@ -63,8 +64,10 @@ class PartAutoencoder(layers.Network):
 
     def call(self, image: tf.Tensor, parts: tf.Tensor) -> tf.Tensor:
         weights = parts / (tf.reduce_sum(parts, (1, 2), keepdims=True) + 1e-3)
-        vectors = tf.einsum("byxk,byxc->bkc", weights, self.encoder(image))
-        x = tf.einsum("byxk,bkc->byxc", parts, vectors)
+        # The image's own means go along, so that this says something from the first step.
+        features = tf.concat([image, self.encoder(image)], axis=-1)
+        x = tf.einsum("byxk,bkc->byxc", parts, tf.einsum("byxk,byxc->bkc", weights, features))
+        means = x[..., : image.shape[-1]]
         for layer in self.hidden:
             x = layers.leaky(layer(x))
-        return layers.full_precision(self.out(x))
+        return means + layers.full_precision(self.out(x))

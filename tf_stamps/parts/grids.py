@@ -9,7 +9,7 @@ from tf_stamps.stamping.seeds import MAX_SEED, Blend
 
 Factor = str | int  # a field of a look, or a part's number
 
-_STRIDE = 7  # neighbouring texture codes are of one shape, and alike
+_STRIDE = 1009  # a prime, so it visits every code; it also leaps past a shape's like textures
 
 
 def can_vary(look: Look, factor: Factor) -> bool:

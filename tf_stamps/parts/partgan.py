@@ -116,7 +116,7 @@ class PartGan(Handle[PartGanDescription]):
             colours = photos.in_colours_of(photo, Image.fromarray(painted.pixels))
             cutout = frame.project(colours, box, box.size)
             inward = coverage.point(lambda value: 2 * value - 255)
-            cutout.putalpha(ImageChops.darker(found.weight(part), inward))
+            cutout.putalpha(ImageChops.darker(found.region(part), inward))
             composite(image, cutout, box)
         return Parted(image, found.indexed(photo.size))
 
@@ -185,7 +185,7 @@ def _stitched(
     box, pixels, coverage = Box(0, 0, *image.size), Image.fromarray(own.pixels), own.mask[..., 0]
     found = PartMap(own.parts, Frame.of(box), box, coverage > 0)
     for part, other in zip(look.parts, others, strict=True):
-        pixels.paste(Image.fromarray(other.pixels), mask=found.weight(part))
+        pixels.paste(Image.fromarray(other.pixels), mask=found.region(part))
     found.drop(drop_parts)
     image.paste(pixels, mask=Image.fromarray(coverage * (found.labels > 0)))
     return Parted(image, found.indexed(image.size))

@@ -60,7 +60,7 @@ def _with_parts(model: Model, job: Job, silhouette: Silhouette, result: Result) 
     for part, other in zip(
         job.part_seeds, _paint(model, others, [silhouette] * len(others)), strict=True
     ):
-        cutout.paste(other.cutout, mask=parts.weight(part))
+        cutout.paste(other.cutout, mask=parts.region(part))
     return replace(result, part_seeds=dict(job.part_seeds), part_map=parts)
 
 

@@ -13,6 +13,7 @@ from tf_stamps.data.leaning import mirrored
 from tf_stamps.data.streams import Batch
 from tf_stamps.losses import matching
 from tf_stamps.losses.latent import code_information
+from tf_stamps.networks.layers import resized
 from tf_stamps.networks.partgan import ENCODER_DEPTH, frozen_view, generate
 from tf_stamps.networks.pretrained import frozen_resnet
 from tf_stamps.part_contract import SKETCH_INK, SKETCH_PAPER
@@ -77,7 +78,7 @@ class EncoderFit(Gan):
         feature, logits = self.average(photo, frozen_view(self.sources.get("resnet18"), photo))
         codes = tf.stack([tf.argmax(level, 1, tf.int32) for level in logits], axis=1)
         drawn = self.sources["scene"](batch["latent"], codes, batch["seed"], feature)
-        return [photo, shape_features.shown(feature), drawn.picture()]
+        return [photo, resized(shape_features.shown(feature), photo.shape[1]), drawn.picture()]
 
 
 def _is_sketch(batch: Batch) -> tf.Tensor:

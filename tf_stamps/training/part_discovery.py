@@ -29,7 +29,7 @@ class PartDiscovery(Gan):
     def __init__(self, config: Config, stage: Stage, **options: Any) -> None:
         super().__init__(config, stage)
         self.is_guided = stage == "parts" and config.partgan.is_guided
-        self.is_one_sided = config.has_one_sided_parts(stage)
+        self.is_one_sided = stage == "stamp_parts" and config.augmentation.flip
         channels, size = 3 + (SHAPE_CHANNELS - 1) * self.is_guided, self.settings.size
         self.autoencoder = PartAutoencoder(self.settings.widths, channels, "autoencoder")
         self.autoencoder(square(size, channels), square(size, self.settings.count))
@@ -39,6 +39,8 @@ class PartDiscovery(Gan):
         objects = [resized(x, self.settings.size) for x in self._objects(batch)]
         flip = leans_right(objects[2]) & self.is_one_sided
         feature, pixels, mask = (mirrored(x, flip) for x in objects)
+        if self.is_guided:
+            feature, pixels, mask = (_any_way_up(x, batch["dice"]) for x in (feature, pixels, mask))
         parts = mask * tf.sigmoid(self.generator(feature, training=True))
         looks = pixels * mask
         if self.is_guided:
@@ -73,3 +75,10 @@ class PartDiscovery(Gan):
         mask, logits = (resized(x, pixels.shape[1]) for x in (mask, logits))
         colours = np.array(PART_COLOURS[: self.settings.count], np.float32) / 127.5
         return [pixels * mask, (mask * tf.sigmoid(logits)) @ colours - 1]
+
+
+def _any_way_up(images: tf.Tensor, dice: tf.Tensor) -> tf.Tensor:
+    """A guide's regions mean the same when it is turned, and positions do not."""
+    images = mirrored(images, dice[:, 0] > 0)
+    images = tf.where(dice[:, 1, None, None, None] > 0, images[:, ::-1], images)
+    return tf.where(dice[:, 2, None, None, None] > 0, tf.transpose(images, (0, 2, 1, 3)), images)
