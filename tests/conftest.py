@@ -8,8 +8,9 @@ from hypothesis import settings
 
 from tests.support import TINY, cli, write_mask_folder
 from tf_stamps import Stamper
-from tf_stamps.runtime import start_tensorflow
+from tf_stamps.runtime import own_process, start_tensorflow
 
+own_process()
 start_tensorflow()
 import tensorflow as tf  # noqa: E402
 

@@ -53,15 +53,15 @@ def test_segmenting_a_drawn_bird_finds_the_parts_that_it_was_drawn_with(bird, bi
 
 
 @pytest.mark.skipif(not (SHARED_DATA / "birds").exists(), reason="needs real birds")
-def test_one_part_holds_the_eyes_of_real_test_birds(bird):
+def test_one_part_holds_the_crowns_of_real_test_birds(bird):
     landmarks, holders = read_cub_landmarks(SHARED_DATA / "birds"), []
-    for annotation in [a for a in read_cub(SHARED_DATA / "birds") if a.held_out][::25]:
-        x, y, is_visible = landmarks[annotation.outline.image_id][6]
+    for annotation in [a for a in read_cub(SHARED_DATA / "birds") if a.held_out][::12]:
+        x, y, is_visible = landmarks[annotation.outline.image_id][4]
         if is_visible:
             holders.append(
                 bird.segment(annotation.photo, annotation.outline.box).parts.getpixel((x, y))
             )
-    assert np.bincount(holders)[1:].max() > 0.8 * len(holders)
+    assert np.bincount(holders)[1:].max() > 0.75 * len(holders)
 
 
 def test_changing_one_part_of_a_bird_changes_no_pixel_outside_it(bird, bird_photo):

@@ -44,7 +44,8 @@ def stream_of(data, config, stage):
     ("name", "stage"), [*(("tiny", stage) for stage in STAGES + PARTGAN_STAGES), ("paper", "scene")]
 )
 def test_two_replicas_give_the_update_that_one_does(data, strategies, name, stage):
-    config = overridden(CONFIGS[name], {stage: {"batch_size": 2}}, "test")  # one for each replica
+    # One example for each replica, except where batch norm would be all rounding with so few.
+    config = overridden(CONFIGS[name], {stage: {"batch_size": 2 if name == "tiny" else 8}}, "test")
     stream, changes = stream_of(data, config, stage), []
     for strategy in strategies:
         with strategy.scope():

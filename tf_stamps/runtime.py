@@ -19,6 +19,7 @@ def own_process() -> None:
     """Allow shortcuts that a library must not take in someone else's program."""
     global _owns_process
     _owns_process = True
+    gc.set_threshold(100_000)  # tracing a graph makes millions of objects, and little garbage
 
 
 def start_tensorflow() -> None:
