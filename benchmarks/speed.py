@@ -50,6 +50,7 @@ def main() -> None:
         for group in options.only:
             command = [sys.executable, "-m", f"benchmarks.{group}", folder]
             figures[group] = json.loads(subprocess.check_output(command, env=environment))
+            print(group, json.dumps(figures[group]), file=sys.stderr)
     peers = {peer["precision"]: peer["seconds_per_sample"] for peer in map(read_peer, options.peer)}
     show(figures | {"peers": peers, "times_faster": ratios(figures, peers)})
 

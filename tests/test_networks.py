@@ -126,13 +126,13 @@ def test_paper_config_has_the_layers_of_the_tables():
 
 def test_weights_that_cannot_be_had_are_an_error(tmp_path):
     with pytest.raises(StampError, match=r"Cannot download .* --vgg16-weights"):
-        pretrained.locate_weights(Config().texture, {})
+        pretrained.locate_weights(Config(), ["texture"], {})
     safetensors.numpy.save_file({"other": np.zeros(1)}, tmp_path / "other")
     (tmp_path / "junk").write_text("junk")
     for name in ("other", "junk", "missing"):
         with pytest.raises(StampError, match="Cannot read vgg16 weights"):
             pretrained.locate_weights(
-                Config().texture, dict.fromkeys(("vgg16", "resnet18"), tmp_path / name)
+                Config(), ["texture"], dict.fromkeys(("vgg16", "resnet18"), tmp_path / name)
             )
 
 

@@ -49,6 +49,7 @@ def folder(tmp_path_factory):
     places = ("--runs", folder / "runs", "--models", folder / "models", "--checkpoint-seconds", 0)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Run, "save", save_twice)
+        patch.setattr("tf_stamps.training.supervision._MOST_TIME_SAVING", np.inf)
         assert not cli(*TRAIN, "--data", write_cub(folder / "data", 9), *places)
     return folder
 

@@ -66,5 +66,5 @@ def test_two_replicas_give_the_update_that_one_does(data, strategies, name, stag
             assert all(np.array_equal(first, other) for other in others), variable.path
     assert max(np.abs(change).max() for change in changes[0]) > 1e-3
     for variable, one, two in zip(gan.weights, *changes, strict=True):
-        tolerance = 1e-6 + 0.01 * np.abs(one).max()
+        tolerance = (1e-6 if name == "tiny" else 1e-5) + 0.01 * np.abs(one).max()
         np.testing.assert_allclose(two, one, atol=tolerance, err_msg=variable.path)

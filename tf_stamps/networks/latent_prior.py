@@ -8,7 +8,7 @@ from tf_stamps.networks import layers
 
 ANCHORS = 512
 _OUTLINE_CELLS = 8
-_DIRECTION_WEIGHT, _OUTLINE_WEIGHT = 4.0, 12.0
+_DIRECTION_WEIGHT, _OUTLINE_WEIGHT = 4.5, 4.0
 _KEPT_NOISE = 0.15  # so that no two latents give the very same object
 
 

@@ -85,7 +85,7 @@ class Scene(msgspec.Struct):
             version = fields.get("format_version")
             if isinstance(version, int) and version > FORMAT_VERSION:
                 raise StampError(f"{name} is from a newer tf-stamps. Upgrade to open it.")
-            return msgspec.convert(fields, cls)
+            return msgspec.convert(fields, cls, str_keys=True)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise StampError(f"{name} is not a scene file of the studio ({error}).") from error
 

@@ -88,10 +88,17 @@ class Gan(keras.Model):
     def _critics(self) -> list[keras.Model]:
         return [] if self.discriminator is None else [self.discriminator]
 
-    def dice(self, count: int, stream: int = 0) -> tf.Tensor:
-        """Uniforms from -1 to 1 that change with each step, and are the same on every replica."""
-        seed = tf.stack([tf.cast(self.optimizers[0].iterations, tf.int32), stream])
-        return tf.random.stateless_uniform([count], seed, -1, 1)
+    def jittered(self, pictures: tf.Tensor, reach: int) -> tf.Tensor:
+        """Moved by an amount that changes with each step.
+
+        Otherwise the generator paints a fine grid that suits the frozen networks' strides.
+        """
+        if not reach:
+            return pictures
+        seed = tf.stack([tf.cast(self.optimizers[0].iterations, tf.int32), 0])
+        return tf.roll(
+            pictures, tf.random.stateless_uniform([2], seed, -reach, reach, tf.int32), (1, 2)
+        )
 
     def scale_learning_rates(self, scale: float) -> None:
         rates = self.settings.optimizer.generator_rate, self.settings.optimizer.discriminator_rate

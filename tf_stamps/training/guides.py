@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import keras
 import numpy as np
 import tensorflow as tf
 from PIL import Image
@@ -176,6 +177,7 @@ def _describer(
 ) -> Callable[[np.ndarray], np.ndarray]:
     """From a stored photo to a grid of feature vectors."""
     if config.feature_weights == "random":
+        keras.utils.set_random_seed(0)
         resnet = frozen_resnet("random", weights, depth=3)
         network, side = (lambda photos: resnet(photos)[-1]), 16 * cells
     else:

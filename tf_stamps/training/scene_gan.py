@@ -142,7 +142,7 @@ class GuidedSceneGan(_SceneGan):
 
         flip, backdrop = leans_right(mask), tf.stop_gradient(resized(background, 4))
         photo, pixels, region = (
-            self._rolled(mirrored(x, flip), self.settings.jitter)
+            self.jittered(mirrored(x, flip), self.settings.jitter)
             for x in (batch["photo"], painted, mask)
         )
         real, fake = (composite(resized(backdrop, x.shape[1]), x, region) for x in (photo, pixels))
@@ -181,14 +181,11 @@ class GuidedSceneGan(_SceneGan):
         outside = tf.floor(resized(batch["outside"], size) + 1e-3)
         outside *= tf.pad(tf.ones_like(outside[:, 1:, 1:]), seam)
         real, outside = (
-            self._rolled(x, size // 2) for x in (resized(batch["photo"], size), outside)
+            self.jittered(x, size // 2) for x in (resized(batch["photo"], size), outside)
         )
         return self._background_game(
             real * outside, resized(background, size) * outside, outside, outside
         )
-
-    def _rolled(self, pictures: tf.Tensor, reach: int) -> tf.Tensor:
-        return tf.roll(pictures, tf.cast(tf.floor(reach * self.dice(2)), tf.int32), (1, 2))
 
     @staticmethod
     def _colour_gap(batch: Batch, background: tf.Tensor) -> tf.Tensor:

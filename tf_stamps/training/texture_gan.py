@@ -24,8 +24,6 @@ from tf_stamps.training.gan import Gan, Losses, only_for, role_mean
 SCENE = ("background", "visible", "mask")
 _FEWEST_TO_CALIBRATE = 32
 _DIM_SHARE = 0.25  # of the training scenes
-_ZOOM, _SHRINK = 0.14, 0.02
-_DROPPED = 0.25
 
 
 class TextureGan(Gan):
@@ -59,8 +57,7 @@ class TextureGan(Gan):
         self.prepare([self.encoder], discriminator, **options)
 
     def losses_of(self, batch: Batch) -> Losses:
-        mask = tf.clip_by_value(self._jittered(batch["mask"]), 0, 1)
-        encoded, share = batch["encoded"], self.encoded_share
+        mask, encoded, share = self._jittered(batch["mask"]), batch["encoded"], self.encoded_share
         # The paper's losses cover the whole photo; the compact ones only the object.
         region = mask if self.is_compact else None
         backdrop = self.backdrop(batch)
@@ -72,8 +69,8 @@ class TextureGan(Gan):
         painted = self.generator(_scene(batch), latent, batch["seed"])
         fake_inputs = self._inputs(backdrop, self._jittered(painted), mask)
         real, fake = real_inputs[0], fake_inputs[0]
-        real_logits, real_features = self._judge(*real_inputs)
-        fake_logits, fake_features = self._judge(*fake_inputs)
+        real_logits, real_features = self.discriminator(*real_inputs)
+        fake_logits, fake_features = self.discriminator(*fake_inputs)
 
         small_fake, small_real = (
             resized(x, self.settings.reconstruction_size) for x in (fake, real)
@@ -163,31 +160,7 @@ class TextureGan(Gan):
         return latent if self.prior is None else self.prior(latent, batch["mask"])
 
     def _jittered(self, pictures: tf.Tensor) -> tf.Tensor:
-        """Moved and stretched anew at each step.
-
-        Otherwise the generator paints a fine grid that suits the frozen networks' strides.
-        """
-        if not (reach := self.settings.jitter):
-            return pictures
-        size, dice = pictures.shape[1], self.dice(5)
-        scale = tf.exp(_ZOOM * (dice[0] + dice[1:3] / 2) - _SHRINK)
-        moved = tf.raw_ops.ScaleAndTranslate(
-            images=pictures,
-            size=[size, size],
-            scale=scale,
-            translation=size / 2 * (1 - scale) + reach * dice[3:],
-            kernel_type="keyscubic",
-            antialias=False,
-        )
-        return tf.ensure_shape(moved, pictures.shape)
-
-    def _judge(self, view: tf.Tensor, mask: tf.Tensor, frozen: list[tf.Tensor]) -> tuple[Any, Any]:
-        """Without some frozen channels, so that the generator cannot cater to a few of them."""
-        kept = [self.dice(x.shape[-1], n) > 2 * _DROPPED - 1 for n, x in enumerate(frozen, 1)]
-        frozen = [
-            x * tf.cast(k, x.dtype) / (1 - _DROPPED) for x, k in zip(frozen, kept, strict=True)
-        ]
-        return self.discriminator(view, mask, frozen)
+        return self.jittered(pictures, self.settings.jitter)
 
     def _inputs(self, backdrop: tf.Tensor, pixels: tf.Tensor, mask: tf.Tensor) -> tuple[Any, ...]:
         """What the discriminator and the encoder are given of an object."""
