@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path, PurePosixPath
 
 from tf_stamps.commands.main import say
-from tf_stamps.config import Stage, family
+from tf_stamps.config import family
 from tf_stamps.errors import StampError
 from tf_stamps.names import canonical, unknown_class
 from tf_stamps.runs import Run, runs_in
@@ -14,17 +14,15 @@ from tf_stamps.runtime import start_tensorflow
 def export(options: Namespace) -> None:
     if options.server_root and not PurePosixPath(options.server_root).is_absolute():
         raise StampError(f"--server-root must be an absolute path, not {options.server_root!r}.")
-    begun = {
-        name: stages
-        for name, stages in _begun(options.runs).items()
-        if options.class_name is None or name == canonical(options.class_name)
-    }
+    lasts = list(dict.fromkeys(run.at(family(run.stage)[-1]) for run in runs_in(options.runs)))
     advice = "Train it first, with `tf-stamps train`."
-    if not begun and options.class_name is None:
+    if options.class_name is not None:
+        begun = [run.class_name for run in lasts]
+        lasts = [run for run in lasts if run.class_name == canonical(options.class_name)]
+        if not lasts:
+            raise unknown_class(options.class_name, begun, str(options.runs), advice)
+    elif not lasts:
         raise StampError(f"No class in {options.runs} to export. {advice}")
-    if not begun:
-        raise unknown_class(options.class_name, _begun(options.runs), str(options.runs), advice)
-    lasts = [Run(options.runs, name, stage) for name, stages in begun.items() for stage in stages]
     finished = [run for run in lasts if all(needed.has_checkpoint for needed in _needed(run))]
     for run in lasts if finished else ():
         if run not in finished:
@@ -50,14 +48,6 @@ def export_runs(lasts: list[Run], models: Path, root: str | None = None) -> None
     for last in lasts:
         print(f"Exported {exporters[last.stage](last.runs, last.class_name, models)}")
         write_server_files(models, root)
-
-
-def _begun(runs: Path) -> dict[str, list[Stage]]:
-    """For each class, the last stage of each family that has a checkpoint at all."""
-    found: dict[str, dict[Stage, None]] = {}
-    for run in runs_in(runs):
-        found.setdefault(run.class_name, {})[family(run.stage)[-1]] = None
-    return {name: list(stages) for name, stages in found.items()}
 
 
 def _needed(last: Run) -> list[Run]:
