@@ -12,11 +12,12 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 from tests.support import PAPER, cli, error_of, write_mask_folder
 from tf_stamps import Stamper, contract, model_store
 from tf_stamps.contract import Description, MaskInputs, TextureInputs
-from tf_stamps.exporting import graphs
+from tf_stamps.exporting import graphs, writing
 from tf_stamps.exporting.stamp_export import load_networks
 from tf_stamps.runs import Run
 from tf_stamps.serving import warmup
 from tf_stamps.serving.session_model import SessionModel
+from tf_stamps.training.fine_tuning import initial_weights
 
 RANDOM = np.random.default_rng(0)
 CASES = {
@@ -54,6 +55,8 @@ def test_a_session_matches_keras_and_ignores_batch_neighbours(trained, version, 
     config, networks = runs[stage].read_record().config, load_networks(runs)
     used = [networks["mask"]] if stage == "mask" else [networks["texture"], networks["prior"]]
     assert np.array_equal(used[0].out.kernel, runs[stage].load()["average/out/kernel"])
+    for kernel in (v for network in used for v in network.weights if v.name == "kernel"):
+        kernel.assign(kernel.numpy().astype(np.float16))  # as it is stored
     model, tolerance = SessionModel(version, Description), 1e-5 if stage == "mask" else 1
 
     (served,) = model.predict(signature, inputs._asdict()).values()
@@ -65,7 +68,7 @@ def test_a_session_matches_keras_and_ignores_batch_neighbours(trained, version, 
 
 
 def test_exports_keep_tf_serving_s_rules(version):
-    for folder in (version, model_store.BUNDLED / "horse/1", model_store.BUNDLED / "butterfly/1"):
+    for folder in (version, *(model_store.find_export(n, None) for n in ("horse", "butterfly"))):
         graph = SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs[0]
         content = graph.SerializeToString()
         assert b"_XlaMustCompile" not in content and b"PyFunc" not in content
@@ -81,9 +84,7 @@ def test_exports_keep_tf_serving_s_rules(version):
             for tensor in [*signature.inputs.values(), *signature.outputs.values()]:
                 batch, *others = (dimension.size for dimension in tensor.tensor_shape.dim)
                 assert batch == -1 and -1 not in others
-        variables = tf.train.load_checkpoint(str(folder / "variables" / "variables"))
-        assert set(variables.get_variable_to_dtype_map().values()) == {tf.float32, tf.string}
-        assert sum(file.stat().st_size for file in folder.rglob("*")) < 10**7
+        assert sum(file.stat().st_size for file in folder.parent.rglob("*")) < 10**7
 
 
 def test_exporting_again_adds_a_version_and_the_server_s_files(trained):
@@ -111,7 +112,8 @@ def test_export_before_training_says_what_to_do(trained, capsys):
     assert not Path("models").exists()
 
 
-def test_the_paper_s_method_trains_exports_and_stamps_when_narrowed(photo):
+def test_the_paper_s_method_trains_exports_and_stamps_when_narrowed(photo, monkeypatch):
+    monkeypatch.setattr(writing, "_MOST_FROZEN", 0)  # at full width, its weights stay variables
     narrow = {
         "= 256": "= 32", "= 15": "= 2", "1024 ": "8 ", "residual_blocks = 9": "residual_blocks = 1",
         "[64, 256, 512]": "[4, 4]", "[64, 128, 256, 512]": "[4, 4]",
@@ -129,6 +131,9 @@ def test_the_paper_s_method_trains_exports_and_stamps_when_narrowed(photo):
     assert first.mask.getbbox() == (40, 60, 240, 200)
     inside = np.asarray(first.mask) == 255
     assert (np.asarray(first.image) != second.image)[inside].mean() > 0.5
+    np.testing.assert_equal(
+        *(initial_weights(f"{top}/a", "mask")["average/out/kernel"] for top in ("runs", "models"))
+    )
 
 
 def test_seeds_become_the_documented_latents():

@@ -160,7 +160,8 @@ def test_fine_tuning_starts_from_a_run_or_from_its_export(trained):
     average = run_of("mask", trained / "runs").load("average/")
     for source in (trained / "runs" / NAME, trained / "models" / NAME):
         weights = initial_weights(str(source), "mask")
-        np.testing.assert_equal({name: weights[f"generator/{name}"] for name in average}, average)
+        for name, value in average.items():  # an export's kernels are rounded to float16
+            np.testing.assert_allclose(weights[f"generator/{name}"], value, rtol=1e-3, atol=1e-7)
     assert cli(*arguments(trained, "train-mask", "--init", source, "--steps", 1, "--seed", 5)) == 0
     tuned = run_of("mask").load("average/")
     np.testing.assert_allclose(tuned["start/kernel"], average["start/kernel"], atol=1e-3)

@@ -26,4 +26,5 @@ def leans_right(masks: tf.Tensor) -> tf.Tensor:
 
 
 def mirrored(images: tf.Tensor, which: tf.Tensor) -> tf.Tensor:
-    return tf.where(which[:, None, None, None], tf.reverse(images, [2]), images)
+    # Unlike `tf.where`, which broadcasts, this picks whole examples.
+    return tf.raw_ops.Select(condition=which, x=tf.reverse(images, [2]), y=images)

@@ -35,7 +35,8 @@ def paint(
     pixels = bleed(mirrored(generator(scene, latent, inputs.noise_seed), flip), mask)
     if is_large:
         # Detail fades out at the edge, where sharpening would draw a bright rim.
-        interior = tf.nn.avg_pool2d(mask, 3, 1, "SAME") ** 3
+        interior = tf.nn.avg_pool2d(mask, 3, 1, "SAME")
+        interior *= tf.square(interior)
         plain, interior = (tf.image.resize(x, inputs.mask.shape[1:3]) for x in (pixels, interior))
         pixels = plain + interior * (generator.detail(pixels, inputs.noise_seed) - plain)
     return hiding.to_bytes(pixels)
@@ -46,9 +47,11 @@ def bleed(pixels: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
 
     Nothing trains the pixels out there, and a client's upscaling would mix them in as a halo.
     """
-    trust = mask**4
-    sums = tf.concat([pixels * trust, trust], axis=-1)
-    for window in ((1, _BLEED_REACH), (_BLEED_REACH, 1)):
-        sums = tf.nn.avg_pool2d(sums, window, 1, "SAME")
-    nearby = sums[..., :3] / (sums[..., 3:] + 1e-12)
+    trust = tf.square(tf.square(mask))
+
+    def spread(x: tf.Tensor) -> tf.Tensor:
+        across = tf.nn.avg_pool2d(x, (1, _BLEED_REACH), 1, "SAME")
+        return tf.nn.avg_pool2d(across, (_BLEED_REACH, 1), 1, "SAME")
+
+    nearby = spread(pixels * trust) * tf.math.reciprocal(spread(trust) + 1e-12)
     return nearby + trust * (pixels - nearby)

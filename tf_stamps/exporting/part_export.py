@@ -1,8 +1,6 @@
 """From run folders to the SavedModel of a PartGAN, or of a stamp class's parts."""
 
-from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 import keras
 import tensorflow as tf
@@ -32,8 +30,6 @@ from tf_stamps.part_contract import (
 )
 from tf_stamps.runs import Run
 
-Computation = tuple[Any, Callable[[Any], Any]]  # input specs, and a function to named outputs
-
 
 def export_partgan(runs: Path, class_name: str, models: Path) -> Path:
     last = Run(runs, class_name, "parts")
@@ -46,8 +42,7 @@ def export_partgan(runs: Path, class_name: str, models: Path) -> Path:
         class_name=class_name,
         training=writing.training_facts([last.at(stage) for stage in config.partgan_stages]),
     )
-    endpoints = _in_half_the_space(networks.values(), computations(networks, config))
-    return writing.write_version(models, description, endpoints, tf.Module())
+    return writing.write_version(models, description, computations(networks, config), networks)
 
 
 def export_stamp_parts(runs: Path, class_name: str, models: Path) -> Path:
@@ -67,8 +62,8 @@ def export_stamp_parts(runs: Path, class_name: str, models: Path) -> Path:
         class_name=class_name,
         training=writing.training_facts([run]),
     )
-    endpoints = _in_half_the_space([generator], {part_contract.PARTS: (specs, find)})
-    return writing.write_version(models, description, endpoints, tf.Module())
+    endpoints = {part_contract.PARTS: (specs, find)}
+    return writing.write_version(models, description, endpoints, {run.stage: generator})
 
 
 def load_partgan(last: Run) -> dict[str, keras.Model]:
@@ -81,7 +76,7 @@ def load_partgan(last: Run) -> dict[str, keras.Model]:
     return networks
 
 
-def computations(networks: dict[str, keras.Model], config: Config) -> dict[str, Computation]:
+def computations(networks: dict[str, keras.Model], config: Config) -> dict[str, Endpoint]:
     partgan, scene = config.partgan, networks["scene"]
     shape = networks["shape"] if partgan.is_guided else scene.shape
 
@@ -122,23 +117,3 @@ def _with_tips_claimed(logits: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
     for _ in range(3):
         nearby = tf.nn.avg_pool2d(nearby, logits.shape[1] // 8 | 1, 1, "SAME")
     return tf.math.log(claims + nearby + 1e-12)
-
-
-def _in_half_the_space(
-    networks: Iterable[keras.Layer], computed: dict[str, Computation]
-) -> dict[str, Endpoint]:
-    """Kernels are stored as float16 constants, which a server widens once, as it loads them."""
-    stored = [
-        (weight, tf.cast(weight, tf.float16 if weight.name == "kernel" else tf.float32))
-        for network in networks
-        for weight in network.weights
-    ]
-
-    def endpoint(specs: Any, compute: Callable[[Any], Any]) -> Endpoint:
-        def with_constants(inputs: Any) -> dict[str, tf.Tensor]:
-            with keras.StatelessScope([(w, tf.cast(value, tf.float32)) for w, value in stored]):
-                return compute(inputs)._asdict()
-
-        return specs, with_constants
-
-    return {name: endpoint(*computation) for name, computation in computed.items()}

@@ -12,7 +12,6 @@ from tf_stamps.data.leaning import is_one_sided
 from tf_stamps.exporting import graphs, writing
 from tf_stamps.exporting.writing import Endpoint, batch_of
 from tf_stamps.geometry import SHAPE_SOFTNESS
-from tf_stamps.networks.building import named_variables
 from tf_stamps.networks.latent_prior import build_prior
 from tf_stamps.runs import Run, RunRecord
 
@@ -25,13 +24,7 @@ def export_class(runs: Path, class_name: str, models: Path) -> Path:
     networks = load_networks(stages)
     description = _describe(stages, records)
     endpoints = _endpoints(networks, records, description)
-    # Under their checkpoint names, by which `--init` finds them.
-    module = tf.Module()
-    module.networks = {
-        role: {name: variable.value for name, variable in named_variables(network).items()}
-        for role, network in networks.items()
-    }
-    return writing.write_version(models, description, endpoints, module)
+    return writing.write_version(models, description, endpoints, networks)
 
 
 def load_networks(stages: dict[Stage, Run]) -> dict[str, keras.Layer]:

@@ -1,5 +1,6 @@
 """From signatures to a model's next version on disk."""
 
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,10 @@ from tf_stamps.runs import Run
 from tf_stamps.serving import warmup
 from tf_stamps.training.devices import computing_in
 
-Endpoint = tuple[Any, Callable[[Any], Mapping[str, tf.Tensor]]]  # input specs, and computation
+# Input specs, and a function to outputs by name: a dict, or a contract's tuple.
+Endpoint = tuple[Any, Callable[[Any], Any]]
+
+_MOST_FROZEN = 20_000_000  # weights; a graph with more constants takes too long to load
 
 
 def batch_of(dtype: tf.DType, *shape: int) -> tf.TensorSpec:
@@ -49,16 +53,20 @@ def training_facts(runs: list[Run]) -> dict[str, Any]:
 
 
 def write_version(
-    models: Path, description: Described, endpoints: Mapping[str, Endpoint], module: tf.Module
+    models: Path,
+    description: Described,
+    endpoints: Mapping[str, Endpoint],
+    networks: Mapping[str, keras.Layer],
 ) -> Path:
-    """`module` holds the variables that the endpoints read."""
+    """`networks` are those that the endpoints run."""
+    module, constants = _stored(networks)
     text = msgspec.json.encode(description)
     describe: Endpoint = (
         DescribeInputs(batch_of(tf.int32)),
         lambda inputs: {contract.DESCRIPTION: tf.fill(tf.shape(inputs.dummy), text)},
     )
     endpoints = {contract.DESCRIBE: describe, **endpoints}
-    signatures = {name: _traced(*endpoint) for name, endpoint in endpoints.items()}
+    signatures = {name: _traced(*endpoint, constants) for name, endpoint in endpoints.items()}
     folder = models / model_store.model_name(description.class_name, type(description))
     folder.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(models / ".lock"):
@@ -71,8 +79,30 @@ def write_version(
     return target
 
 
-def _traced(specs: Any, compute: Callable[[Any], Mapping[str, tf.Tensor]]) -> Any:
+def _stored(networks: Mapping[str, keras.Layer]) -> tuple[tf.Module, list[Any]]:
+    """The weights by their checkpoint names, for `--init`, and the constant that replaces each.
+
+    A server works out all that depends on constants alone once, as it loads them. Kernels are
+    stored as float16, in half the space.
+    """
+    module = tf.Module()
+    named = {role: named_variables(network) for role, network in networks.items()}
+    weights = tf.nest.flatten(named)
+    if sum(math.prod(weight.shape) for weight in weights) > _MOST_FROZEN:
+        module.networks = tf.nest.pack_sequence_as(named, [weight.value for weight in weights])
+        return module, []
+    values = [tf.cast(w, tf.float16 if w.name == "kernel" else tf.float32) for w in weights]
+    module.networks = tf.function(lambda: tf.nest.pack_sequence_as(named, values), [])
+    return module, list(zip(weights, values, strict=True))
+
+
+def _traced(specs: Any, compute: Callable[[Any], Any], constants: list[Any]) -> Any:
     """A function whose tensors have the contract's names."""
+
+    def signature(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        with keras.StatelessScope([(w, tf.cast(value, tf.float32)) for w, value in constants]):
+            outputs = compute(specs._make(inputs))
+        return outputs if isinstance(outputs, dict) else outputs._asdict()
+
     named = [tf.TensorSpec(spec.shape, spec.dtype, name) for name, spec in specs._asdict().items()]
-    function = tf.function(lambda *inputs: compute(specs._make(inputs)), named)
-    return function.get_concrete_function()
+    return tf.function(signature, named).get_concrete_function()

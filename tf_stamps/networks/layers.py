@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 SLOPE = 0.2
+_WORTH_A_LOOP = 2**18  # values in one example
 
 
 def leaky(x: tf.Tensor) -> tf.Tensor:
@@ -25,17 +26,24 @@ def conv(filters: int, size: int, stride: int = 1, *, name: str, **options: Any)
 
 class _InstanceNorm(keras.layers.GroupNormalization):
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        """Where the batch's size is known, batch norm's fused kernel does one example at a time."""
+        """Batch norm's fused kernel, on one example at a time, is twice as fast as Keras's own."""
         count, *_, channels = inputs.shape
-        if count is None:
-            return super().call(inputs)
         affine = (self.gamma, self.beta) if self.scale else (tf.ones(channels), tf.zeros(channels))
         scale, shift = full_precision(affine)
-        normalised = [
-            tf.compat.v1.nn.fused_batch_norm(example, scale, shift, epsilon=self.epsilon)[0]
-            for example in tf.split(inputs, count)
-        ]
-        return tf.cast(tf.concat(normalised, axis=0), self.compute_dtype)
+
+        def fused(one: tf.Tensor) -> tf.Tensor:
+            return tf.compat.v1.nn.fused_batch_norm(one, scale, shift, epsilon=self.epsilon)[0]
+
+        if count is not None:
+            x = tf.concat([fused(one) for one in tf.split(inputs, count)], axis=0)
+        elif inputs.shape[1:].num_elements() > _WORTH_A_LOOP:
+            x = tf.map_fn(lambda one: fused(one[None])[0], inputs)
+        else:
+            x = full_precision(inputs)
+            x -= tf.reduce_mean(x, (1, 2), True)
+            x *= scale * tf.math.rsqrt(tf.reduce_mean(x * x, (1, 2), True) + self.epsilon)
+            x = x + shift if self.center else x
+        return tf.cast(x, self.compute_dtype)
 
 
 def instance_norm(name: str = "norm", affine: bool = True) -> keras.Layer:
@@ -56,7 +64,7 @@ def small_weights(deviation: float = 0.01) -> keras.Initializer:
 
 def modulate(x: tf.Tensor, style: tf.Tensor) -> tf.Tensor:
     """A scale and a shift for each channel: with instance norm before it, AdaIN."""
-    scale, shift = tf.split(style[:, None, None, :], 2, axis=-1)
+    scale, shift = tf.split(tf.reshape(style, (-1, 1, 1, style.shape[1])), 2, axis=-1)
     return x * (1 + scale) + shift
 
 

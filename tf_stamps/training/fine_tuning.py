@@ -37,4 +37,8 @@ def _exported_generator(folder: Path, stage: Stage) -> dict[str, np.ndarray]:
     export = tf.saved_model.load(str(folder)) if (folder / "saved_model.pb").exists() else None
     if export is None or not hasattr(export, "networks"):
         raise StampError(f"--init needs a class's run folder or export, and {folder} is neither.")
-    return {name: variable.numpy() for name, variable in export.networks[stage].items()}
+    # Constants come from a function, and variables as they are.
+    networks = export.networks() if callable(export.networks) else export.networks
+    if stage not in networks:
+        raise StampError(f"--init needs a {stage} generator, and {folder} has none.")
+    return {name: value.numpy().astype(np.float32) for name, value in networks[stage].items()}
