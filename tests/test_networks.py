@@ -10,6 +10,7 @@ from tf_stamps.errors import StampError
 from tf_stamps.networks import cpu_convs, layers, paper, pretrained
 from tf_stamps.networks.building import build_generator, square
 from tf_stamps.networks.latent_prior import build_prior
+from tf_stamps.networks.projected import Standardiser
 
 
 @pytest.mark.parametrize(("kind", "size"), [(layers.UpConv, 3), (layers.ShuffleConv, 5)])
@@ -39,13 +40,16 @@ def test_cpu_convolutions_and_their_gradients_equal_the_plain_ones(fast, kernel_
             np.testing.assert_allclose(ours, plain, atol=1e-4 * np.abs(plain).max())
 
 
-def test_fused_instance_norm_and_its_gradient_equal_keras_s():
+@pytest.mark.parametrize(("count", "worth_a_loop"), [(3, 0), (None, 0), (None, 1000)])
+def test_instance_norm_and_its_gradient_equal_keras_s(monkeypatch, count, worth_a_loop):
+    monkeypatch.setattr(layers, "_WORTH_A_LOOP", worth_a_loop)
     x = 3 * tf.random.stateless_normal((3, 6, 6, 4), (0, 0)) + 1
     norms = layers.instance_norm(), keras.layers.GroupNormalization(-1, epsilon=1e-5)
     for norm in norms:
         norm(x)
         norm.set_weights([np.arange(4.0), np.arange(4.0) - 2])
-    for ours, plain in zip(*(with_gradients(norm, [x]) for norm in norms), strict=True):
+    traced = [tf.function(norm, [tf.TensorSpec((count, 6, 6, 4))]) for norm in norms]
+    for ours, plain in zip(*(with_gradients(norm, [x]) for norm in traced), strict=True):
         np.testing.assert_allclose(ours, plain, atol=1e-4)
 
 
@@ -66,6 +70,18 @@ def test_spectral_conv_has_unit_norm_and_calling_it_changes_nothing():
     before = layer.get_weights()
     assert np.linalg.norm(layer(basis)[:, 0, 0], 2) == pytest.approx(1, abs=1e-3)
     assert all(map(np.array_equal, before, layer.get_weights()))
+
+
+def test_a_standardiser_measures_only_the_object():
+    mask = np.zeros((8, 4, 4, 1), "f4")
+    mask[:, :2] = 1
+    x = tf.random.stateless_normal((8, 4, 4, 2), (0, 0)) * [3, 5] + 7 + 100 * (1 - mask)
+    layer = Standardiser(2, "layer")
+    assert np.array_equal(layer(x), x)  # as in a run from before it was calibrated
+    layer.calibrate(x, tf.constant(mask))
+    inside = layer(x).numpy()[:, :2].reshape(-1, 2)
+    np.testing.assert_allclose(inside.mean(axis=0), 0, atol=1e-4)
+    np.testing.assert_allclose(inside.std(axis=0), 1.5, atol=0.2)
 
 
 def test_noise_follows_the_seed_and_not_the_batch():
@@ -116,7 +132,7 @@ def test_paper_config_has_the_layers_of_the_tables():
     inputs = square(256, 3), square(256, 1), []
     judge = paper.TextureDiscriminator(config.texture, "judge")
     encoder = paper.TextureEncoder(config.texture, "encoder")
-    assert [logits.shape[1] for logits in judge(*inputs)[0]] == [32, 16, 8]
+    assert [logits.shape[1] for logits in judge(*inputs, keras.Input((8,)))[0]] == [32, 16, 8]
     assert config.mask.discriminator_widths == config.texture.discriminator_widths
     table_8 = [(64, 4, 2, False), (128, 4, 2, True), (256, 4, 2, True), (512, 4, 1, True)]
     assert [rows(*scale) for scale in judge.scales] == 3 * [[*table_8, (1, 4, 1, False)]]

@@ -20,6 +20,7 @@ def test_a_run_folder_of_format_1_resumes_and_exports():
         "train", "--class", "blob", "--data", "data", "--config", "tiny.toml", "--steps", 3
     )
     assert run.spent().steps == 3 and Path("models/blob/1/saved_model.pb").exists()
+    assert run.read_record().config.texture.optimizer.kind == "adam"  # as it began
     for name, value in run.load("generator/").items():
         np.testing.assert_allclose(value, before[name], atol=1e-3)
 

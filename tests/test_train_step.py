@@ -1,13 +1,18 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 from tests.gans import sgd_gan
 from tests.support import TINY, write_mask_folder
-from tf_stamps.config import STAGES, load_config, overridden
+from tf_stamps.config import STAGES, Config, load_config, overridden
 from tf_stamps.data import hiding
 from tf_stamps.data.batches import batches
 from tf_stamps.data.loading import load_examples
+from tf_stamps.data.turning import turned
+from tf_stamps.geometry import Box
 from tf_stamps.training.devices import computing_in
 from tf_stamps.training.texture_gan import SCENE
 
@@ -139,6 +144,16 @@ def test_machines_and_resumed_runs_see_the_same_batches(examples):
     assert np.array_equal(latents_and_shapes(2)[:, :4], third["latent"])
     halves = [latents_and_shapes(2, 2, machine) for machine in range(2)]
     assert np.array_equal(np.vstack(halves), latents_and_shapes(2))
+
+
+@given(arrays(float, 7, elements=st.floats(-1, 1)))
+def test_a_turned_object_keeps_its_mask_and_fills_its_window(uniform):
+    mask = np.zeros((144, 144, 1), np.uint8)
+    mask[30:110, 16:128] = 255
+    photo, mask = turned(np.tile(mask, 3), mask, uniform, Config())
+    assert np.abs(photo - mask.astype(int)).mean() < 1
+    box = Box.around(mask[..., 0] >= 128)
+    assert max(box.size) == pytest.approx(128 / 1.15, rel=0.05) and box == box.clipped((127, 127))
 
 
 def test_paired_examples_show_one_photo_in_both_roles(examples):

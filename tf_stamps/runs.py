@@ -13,7 +13,7 @@ import safetensors
 import safetensors.numpy
 
 from tf_stamps import files
-from tf_stamps.config import STAGES, Config, Stage, family
+from tf_stamps.config import STAGES, Config, Stage, family, overridden
 from tf_stamps.contract import BoxStatistics
 from tf_stamps.errors import StampError
 from tf_stamps.names import class_of_folder, folder_name
@@ -185,9 +185,22 @@ def runs_in(runs: Path) -> list[Run]:
     return [run for run in every if run.has_checkpoint]
 
 
+def defaults_for(runs: Path, class_name: str) -> Config:
+    """With the loss weights and optimizers that the class's stamp stages began with.
+
+    So the same command resumes a run after a release has changed those defaults.
+    """
+    kept = {}
+    for run in (Run(runs, class_name, stage) for stage in STAGES):
+        if run.has_checkpoint:
+            settings = dataclasses.asdict(run.trained_record().config.stage(run.stage))
+            kept[str(run.stage)] = {key: settings[key] for key in ("weights", "optimizer")}
+    return overridden(Config(), kept, str(runs))
+
+
 def _identity(config: Config, stage: Stage) -> dict[str, Any]:
     """The settings that a stage's weights depend on, by dotted key. A budget may change."""
-    settings = msgspec.to_builtins(config)
+    settings = dataclasses.asdict(config)
     del settings[stage]["budget"]
     settings = {key: settings[key] for key in ("seed", *_SHARED[family(stage)[0]], stage)}
     return dict(_flattened(settings))

@@ -32,11 +32,11 @@ def open_model(kind: type[Opened], options: Namespace, class_name: str) -> Opene
     return model
 
 
-def read_config(options: Namespace) -> Config:
+def read_config(options: Namespace, base: Config | None = None) -> Config:
     flags = {
         name: getattr(options, name, None) for name in ("min_area", "min_piece_share", "border")
     }
     changes = {"filters": {name: value for name, value in flags.items() if value is not None}}
     if getattr(options, "seed", None) is not None:
         changes["seed"] = options.seed
-    return overridden(load_config(options.config), changes, "The options")
+    return overridden(load_config(options.config, base), changes, "The options")

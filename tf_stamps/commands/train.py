@@ -18,7 +18,7 @@ from tf_stamps.data.loading import load_boxes, load_examples
 from tf_stamps.data.prepared import Examples
 from tf_stamps.names import canonical
 from tf_stamps.parts.stamp_objects import generated_objects
-from tf_stamps.runs import DataRecord, Run, RunRecord
+from tf_stamps.runs import DataRecord, Run, RunRecord, defaults_for
 from tf_stamps.runtime import keep_freed_memory, start_tensorflow
 from tf_stamps.stamping.stamper import Stamper
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def train(options: Namespace) -> int:
-    config = read_config(options)
+    config = read_config(options, defaults_for(options.runs, canonical(options.class_name)))
     stages = options.stages or config.partgan_stages
     runs = [Run(options.runs, canonical(options.class_name), stage) for stage in stages]
     # Machines of a cluster meet first, so that one's failure reaches the others. Devices are also

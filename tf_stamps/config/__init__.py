@@ -103,14 +103,15 @@ def overridden(base: Section, changes: dict[str, Any], source: str) -> Section:
         raise StampError(f"{source}: {str(error).replace('`$.', '`')}.") from error
 
 
-def load_config(path: Path | None) -> Config:
+def load_config(path: Path | None, base: Config | None = None) -> Config:
+    base = base or Config()
     if path is None:
-        return Config()
+        return base
     try:
         changes = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise StampError(f"{path} is not TOML in UTF-8: {error}.") from error
-    return overridden(Config(), changes, str(path))
+    return overridden(base, changes, str(path))
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any], prefix: str = "") -> dict[str, Any]:

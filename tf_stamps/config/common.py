@@ -28,3 +28,4 @@ class Optimizer:
     beta_2: Fraction = 0.99
     decay_from: Fraction = 0.6  # the share of the budget after which the rates fall to zero
     average_half_life: Weight = 300  # in steps; it ramps up to this
+    kind: Literal["adam", "muon"] = "adam"

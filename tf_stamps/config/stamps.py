@@ -73,9 +73,9 @@ class TextureWeights:
     adversarial: Weight = 1
     latent_reconstruction: Weight = 0.5
     kl: Weight = 0.02
-    feature_matching: Weight = 10
-    perceptual: Weight = 1
-    image_reconstruction: Weight = 5
+    feature_matching: Weight = 3
+    perceptual: Weight = 0.5
+    image_reconstruction: Weight = 2
     detail_reconstruction: Weight = 20
     detail_adversarial: Weight = 1
 
@@ -108,7 +108,8 @@ class TextureConfig:
     encoder_widths: Widths = (64, 128, 256, 512, 512, 512)  # paper networks only
     detail_width: Pixels = 24  # of the stage that doubles the size; compact networks only
     feature_weights: Literal["pretrained", "random"] = "pretrained"
-    jitter: Pixels = 4  # how far pictures are moved before they are judged
+    turn: Fraction = 0.3  # the most, in radians, that an object is turned in its window
+    jitter: Pixels = 4  # how far pictures are moved, and slightly zoomed, before they are judged
     matching_size: Pixels = 4  # cells that Eq. 5 averages features over; 0 for none
     perceptual_size: Count = 32
     reconstruction_size: Count = 16  # low, so that L1 sets the colours and does not blur
@@ -116,7 +117,7 @@ class TextureConfig:
     # "alternate" examples encode their real object; "paired" shows each photo in both roles.
     latents: Literal["sampled", "alternate", "paired"] = "alternate"
     weights: TextureWeights = TextureWeights()
-    optimizer: Optimizer = Optimizer(1e-3, 1.5e-3, beta_1=0.5)
+    optimizer: Optimizer = Optimizer(6e-4, 1e-3, beta_1=0.7, kind="muon")
     budget: Budget = Budget(14, "minutes")
 
     @property

@@ -11,6 +11,7 @@ from tf_stamps.data import hiding, streams
 from tf_stamps.data.leaning import is_one_sided, leans_right
 from tf_stamps.data.prepared import Examples
 from tf_stamps.data.streams import Batch
+from tf_stamps.data.turning import turned
 
 
 def batches(
@@ -27,7 +28,7 @@ def batches(
 
 def _example(examples: Examples, config: Config, stage: Stage, number: tf.Tensor) -> Batch:
     photo_number = number // config.examples_per_photo(stage)
-    uniform = streams.uniforms(config.seed, photo_number, 12)
+    uniform = streams.uniforms(config.seed, photo_number, 13)
     read = functools.partial(streams.read, examples, config.seed, photo_number)
     has_patches = stage == "texture" and config.has_detail
 
@@ -37,7 +38,8 @@ def _example(examples: Examples, config: Config, stage: Stage, number: tf.Tensor
         coverage = tf.cast(record["shape"] > 0, tf.float32)
     else:
         record = read(["photo", "mask"] + ["patches"] * has_patches)
-        example = _cropped_photo(record, uniform[2:], config)
+        frame = _turned_photo if config.framing.kind == "object" else _cropped_photo
+        example = frame(record, uniform[2:], config)
         coverage = example["mask"]
     if config.augmentation.flip:
         flip = leans_right(coverage[None])[0] if is_one_sided(config) else uniform[0] > 0
@@ -47,7 +49,7 @@ def _example(examples: Examples, config: Config, stage: Stage, number: tf.Tensor
 
     if has_patches:
         grain_seed = [tf.cast(config.seed + 1, tf.int64), ~number]
-        example |= _softened_patch(record["patches"], uniform[8:], grain_seed)
+        example |= _softened_patch(record["patches"], uniform[9:], grain_seed)
     if stage == "texture":
         encoded = (number % 2 == 0) & (config.texture.latents != "sampled")
         example["encoded"] = tf.cast(encoded, tf.float32)
@@ -60,6 +62,16 @@ def _cropped_photo(record: Batch, uniform: tf.Tensor, config: Config) -> Batch:
     # Rounding clears the filter's faint ringing, which would otherwise count as object.
     mask = tf.clip_by_value(tf.round(cropped[..., 3:]), 0, 255) / 255
     return {"photo": hiding.from_bytes(cropped[..., :3]), "mask": mask}
+
+
+def _turned_photo(record: Batch, uniform: tf.Tensor, config: Config) -> Batch:
+    size, inputs = config.framing.size, [record["photo"], record["mask"], uniform]
+    turn = functools.partial(turned, config=config)
+    photo, mask = tf.numpy_function(turn, inputs, [tf.uint8] * 2, stateful=False)
+    return {
+        "photo": hiding.from_bytes(tf.ensure_shape(photo, (size, size, 3))),
+        "mask": tf.cast(tf.ensure_shape(mask, (size, size, 1)), tf.float32) / 255,
+    }
 
 
 def _softened_patch(patches: tf.Tensor, uniform: tf.Tensor, seed: list[tf.Tensor]) -> Batch:

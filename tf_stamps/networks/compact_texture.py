@@ -12,11 +12,14 @@ from tf_stamps.config.stamps import TextureConfig
 from tf_stamps.networks import layers
 from tf_stamps.networks.detail import DetailCritic, Detailer
 from tf_stamps.networks.layers import leaky
+from tf_stamps.networks.projected import ProjectedDiscriminator, Standardiser
 
 Scene = dict[str, tf.Tensor]  # what `data.hiding.hide_object` gives
 
 _LIGHT_CELLS = 2
 _DIMMING = 0.6  # the power of a dim scene's exposure that scales the object's brightness
+# Of each frozen layer. If the finest weighs as much as the others, the generator paints hatching.
+_GAINS = (1.0, 1.5, 3.0, 3.0)
 _COMPONENTS = 16
 _COLOUR_EMPHASIS = 3  # three colour channels compete with hundreds of feature channels
 _FIRST_VARIANCE = 0.1
@@ -28,9 +31,10 @@ def scene_light(scene: Scene) -> tf.Tensor:
     This is all that these networks learn of a scene. Shown its detail, they recognise the
     training photo and paint the object that belongs to it, whatever the latent says.
     """
-    cell = scene["visible"].shape[1] // _LIGHT_CELLS
-    colour = tf.nn.avg_pool2d(layers.full_precision(scene["background"]), cell, cell, "VALID")
-    seen = tf.nn.avg_pool2d(layers.full_precision(scene["visible"]), cell, cell, "VALID")
+    colour, seen = (
+        layers.resized(layers.full_precision(scene[part]), _LIGHT_CELLS)
+        for part in ("background", "visible")
+    )
     overall = tf.reduce_sum(colour, (1, 2), True) / (tf.reduce_sum(seen, (1, 2), True) + 1e-6)
     return (colour + 0.05 * overall) / (seen + 0.05)
 
@@ -123,13 +127,17 @@ class TextureGenerator(StyledUnet):
         if self.detail is not None:
             self.detail(tf.zeros((1, 4, 4, 3)), tf.zeros(1, tf.int64))
 
-    def call(self, scene: Scene, latent: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    def call(
+        self, scene: Scene, latent: tf.Tensor, seed: tf.Tensor, training: bool = False
+    ) -> tf.Tensor:
         light = scene_light(scene)
         # A scene below `dim` is brightened for the network and its object dimmed after it. That
         # holds even for scenes far darker than any in the training data.
         exposure = brightness(light) / tf.maximum(brightness(light), self.dim)
         style = tf.concat([latent, layers.flatten((light + 1) / exposure - 1)], axis=1)
-        return (self.paint(2 * scene["mask"] - 1, style, seed) + 1) * exposure**_DIMMING - 1
+        pixels = self.paint(2 * scene["mask"] - 1, style, seed)
+        # A real object on a black background may be bright, which a dimmed one could not match.
+        return pixels if training else (pixels + 1) * exposure**_DIMMING - 1
 
 
 def _is_noisy(level: int, inner_levels: int) -> bool:
@@ -137,56 +145,21 @@ def _is_noisy(level: int, inner_levels: int) -> bool:
     return inner_levels - 2 <= level < inner_levels
 
 
-class _Head(layers.Block):
-    """Logits from one map, told where the object is."""
-
-    def __init__(self, convs: list[tuple[int, int, int]], name: str) -> None:
-        super().__init__(name=name)
-        self.convs = [layers.SpectralConv(*conv, name=f"conv{i}") for i, conv in enumerate(convs)]
-        self.mask = layers.conv(convs[0][0], 1, name="mask", kernel_initializer="zeros")
-        self.logits = layers.SpectralConv(1, 3, name="logits")
-
-    def call(self, x: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
-        x = self.convs[0](x)
-        cell = mask.shape[1] // x.shape[1]
-        x = leaky(x + self.mask(tf.nn.avg_pool2d(mask, cell, cell, "VALID")))
-        for layer in self.convs[1:]:
-            x = leaky(layer(x))
-        return self.logits(x)
-
-
-class ProjectedDiscriminator(layers.Network):
-    """Small heads on the pixels and on frozen features (Projected GAN, Sauer et al., 2021)."""
-
-    def __init__(self, widths: Sequence[int], name: str) -> None:
-        super().__init__(name=name)
-        first, second, third, fourth = widths
-        self.heads = [
-            _Head([(first, 4, 2), (second, 3, 2), (second, 3, 2)], "pixels"),
-            _Head([(third, 3, 2), (fourth, 3, 2)], "fine"),
-            _Head([(fourth, 3, 2), (fourth, 3, 1)], "middle"),
-            _Head([(fourth, 1, 1), (fourth, 3, 2)], "coarse"),
-            _Head([(fourth, 1, 1), (fourth, 1, 1)], "whole"),
-        ]
-
-    def call(
-        self, view: tf.Tensor, mask: tf.Tensor, frozen: list[tf.Tensor]
-    ) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
-        # Pixels are amplified to the features' size, which spectral norm would not let a head do.
-        maps = [4 * view, *frozen]
-        logits = [head(x, mask) for head, x in zip(self.heads, maps, strict=True)]
-        return layers.full_precision((logits, frozen))
-
-
 class TextureDiscriminator(ProjectedDiscriminator):
+    """Told the latent, it asks whether an object is a good one of its kind, not of any kind."""
+
     def __init__(self, config: TextureConfig, name: str) -> None:
-        super().__init__(config.discriminator_widths, name)
+        super().__init__(config.discriminator_widths, name, is_conditional=True)
         width = config.discriminator_widths[0]
         self.detail = DetailCritic(width, "detail") if config.detail_width else None
+        self.standards = [Standardiser(gain, f"standard{i}") for i, gain in enumerate(_GAINS)]
 
     def build(self, shape: Any) -> None:
         if self.detail is not None:
             self.detail(tf.zeros((1, 8, 8, 3)), tf.zeros((1, 4, 4, 3)))
+
+    def judged(self, frozen: list[tf.Tensor]) -> list[tf.Tensor]:
+        return [standard(x) for standard, x in zip(self.standards, frozen, strict=True)]
 
 
 class TextureEncoder(layers.Network):

@@ -161,7 +161,7 @@ class MaskDiscriminator(_Discriminator):
 
 class TextureDiscriminator(_Discriminator):
     def call(
-        self, view: tf.Tensor, mask: tf.Tensor, frozen: list[tf.Tensor]
+        self, view: tf.Tensor, mask: tf.Tensor, frozen: list[tf.Tensor], latent: tf.Tensor
     ) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
         return self.judge(tf.concat([view, mask], axis=-1))
 

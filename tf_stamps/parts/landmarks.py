@@ -16,8 +16,8 @@ from tf_stamps.errors import StampError
 from tf_stamps.geometry import Box, Frame, photo_frame
 from tf_stamps.networks.unet import Unet
 from tf_stamps.parts.partgan import PartGan
-from tf_stamps.training.adam import FusedAdam
 from tf_stamps.training.devices import computing_in, fastest_precision
+from tf_stamps.training.optimizers import FusedAdam
 
 SIZE = 64
 WIDTHS = (32, 64, 128, 256, 512)  # down to 4 px

@@ -12,7 +12,7 @@ from tf_stamps.config import Config, Stage
 from tf_stamps.data.streams import Batch
 from tf_stamps.networks.building import build_generator, named_variables
 from tf_stamps.networks.layers import SpectralConv
-from tf_stamps.training.adam import FusedAdam
+from tf_stamps.training.optimizers import OPTIMIZERS
 
 Updates = list[tuple[keras.Variable, tf.Tensor]]
 
@@ -69,11 +69,12 @@ class Gan(keras.Model):
         self,
         helpers: Sequence[keras.Layer],
         discriminator: keras.Model | None,
-        optimizer: Callable[..., keras.Optimizer] = FusedAdam,
+        optimizer: Callable[..., keras.Optimizer] | None = None,
     ) -> None:
         """Finish construction, given the built networks. Helpers learn with the generator."""
         self.helpers, self.discriminator = list(helpers), discriminator
         betas = self.settings.optimizer.beta_1, self.settings.optimizer.beta_2
+        optimizer = optimizer or OPTIMIZERS[self.settings.optimizer.kind]
         self.optimizers = [optimizer(0.0, *betas) for _ in self.players()]
         for player, variables in zip(self.optimizers, self.players(), strict=True):
             player.build(variables)  # an unbuilt optimizer has no state to load into
@@ -88,17 +89,9 @@ class Gan(keras.Model):
     def _critics(self) -> list[keras.Model]:
         return [] if self.discriminator is None else [self.discriminator]
 
-    def jittered(self, pictures: tf.Tensor, reach: int) -> tf.Tensor:
-        """Moved by an amount that changes with each step.
-
-        Otherwise the generator paints a fine grid that suits the frozen networks' strides.
-        """
-        if not reach:
-            return pictures
-        seed = tf.stack([tf.cast(self.optimizers[0].iterations, tf.int32), 0])
-        return tf.roll(
-            pictures, tf.random.stateless_uniform([2], seed, -reach, reach, tf.int32), (1, 2)
-        )
+    def step_seed(self) -> tf.Tensor:
+        """For what is random in a step, but the same for all its examples and replicas."""
+        return tf.stack([tf.cast(self.optimizers[0].iterations, tf.int32), 0])
 
     def scale_learning_rates(self, scale: float) -> None:
         rates = self.settings.optimizer.generator_rate, self.settings.optimizer.discriminator_rate

@@ -18,11 +18,11 @@ from tf_stamps.losses.latent import code_information
 from tf_stamps.losses.objectives import weighted_sum
 from tf_stamps.networks import layers
 from tf_stamps.networks.building import square
-from tf_stamps.networks.compact_texture import ProjectedDiscriminator
 from tf_stamps.networks.layers import composite, resized
 from tf_stamps.networks.partgan import NETWORKS
 from tf_stamps.networks.partgan_paper import CodeReader, stitched
 from tf_stamps.networks.pretrained import frozen_resnet
+from tf_stamps.networks.projected import ProjectedDiscriminator
 from tf_stamps.training.gan import Gan, Losses, means, role_mean
 
 Terms = dict[str, tf.Tensor]
@@ -142,7 +142,7 @@ class GuidedSceneGan(_SceneGan):
 
         flip, backdrop = leans_right(mask), tf.stop_gradient(resized(background, 4))
         photo, pixels, region = (
-            self.jittered(mirrored(x, flip), self.settings.jitter)
+            self._rolled(mirrored(x, flip), self.settings.jitter)
             for x in (batch["photo"], painted, mask)
         )
         real, fake = (composite(resized(backdrop, x.shape[1]), x, region) for x in (photo, pixels))
@@ -181,11 +181,18 @@ class GuidedSceneGan(_SceneGan):
         outside = tf.floor(resized(batch["outside"], size) + 1e-3)
         outside *= tf.pad(tf.ones_like(outside[:, 1:, 1:]), seam)
         real, outside = (
-            self.jittered(x, size // 2) for x in (resized(batch["photo"], size), outside)
+            self._rolled(x, size // 2) for x in (resized(batch["photo"], size), outside)
         )
         return self._background_game(
             real * outside, resized(background, size) * outside, outside, outside
         )
+
+    def _rolled(self, pictures: tf.Tensor, reach: int) -> tf.Tensor:
+        """Anew at each step, or the generator paints a grid that suits the frozen strides."""
+        if not reach:
+            return pictures
+        shift = tf.random.stateless_uniform([2], self.step_seed(), -reach, reach, tf.int32)
+        return tf.roll(pictures, shift, (1, 2))
 
     @staticmethod
     def _colour_gap(batch: Batch, background: tf.Tensor) -> tf.Tensor:

@@ -23,6 +23,7 @@ from tf_stamps.training.gan import Gan, Losses, only_for, role_mean
 
 SCENE = ("background", "visible", "mask")
 _FEWEST_TO_CALIBRATE = 32
+_JITTER_ZOOM = 0.1
 _DIM_SHARE = 0.25  # of the training scenes
 
 
@@ -47,7 +48,7 @@ class TextureGan(Gan):
         self.encoder = networks.TextureEncoder(settings, "encoder")
         self.encoder(view, mask, frozen)
         discriminator = networks.TextureDiscriminator(settings, "discriminator")
-        discriminator(view, mask, frozen)
+        discriminator(view, mask, frozen, keras.Input((settings.latent_width,)))
         if self.vgg is not None and settings.feature_weights == "pretrained":
             load_pretrained(self.vgg, weight_files[self.vgg.name])
         self.prior = build_prior(config)
@@ -57,7 +58,11 @@ class TextureGan(Gan):
         self.prepare([self.encoder], discriminator, **options)
 
     def losses_of(self, batch: Batch) -> Losses:
-        mask, encoded, share = self._jittered(batch["mask"]), batch["encoded"], self.encoded_share
+        mask, encoded, share = (
+            self._jittered(batch["mask"], "triangle"),
+            batch["encoded"],
+            self.encoded_share,
+        )
         # The paper's losses cover the whole photo; the compact ones only the object.
         region = mask if self.is_compact else None
         backdrop = self.backdrop(batch)
@@ -66,11 +71,13 @@ class TextureGan(Gan):
         from_encoder = mean + tf.exp(log_variance / 2) * batch["latent"]
         drawn = tf.stop_gradient(self._steered(batch, batch["latent"]))
         latent = tf.where(encoded[:, None] > 0, from_encoder, drawn)
-        painted = self.generator(_scene(batch), latent, batch["seed"])
+        painted = self.generator(_scene(batch), latent, batch["seed"], training=True)
         fake_inputs = self._inputs(backdrop, self._jittered(painted), mask)
         real, fake = real_inputs[0], fake_inputs[0]
-        real_logits, real_features = self.discriminator(*real_inputs)
-        fake_logits, fake_features = self.discriminator(*fake_inputs)
+        # Without an encoded half, a real object has no latent to be judged by.
+        kinds = [tf.stop_gradient(z) * float(share > 0) for z in (from_encoder, latent)]
+        real_logits, real_features = self.discriminator(*real_inputs, kinds[0])
+        fake_logits, fake_features = self.discriminator(*fake_inputs, kinds[1])
 
         small_fake, small_real = (
             resized(x, self.settings.reconstruction_size) for x in (fake, real)
@@ -128,6 +135,10 @@ class TextureGan(Gan):
             np.concatenate, zip(*map(summarise, dataset.take(count)), strict=True)
         )
         self.encoder.calibrate(summaries)
+        batch = next(iter(dataset.rebatch(2 * _FEWEST_TO_CALIBRATE)))
+        _, mask, frozen = self._inputs(self.backdrop(batch), batch["photo"], batch["mask"])
+        for standard, features in zip(self.discriminator.standards, frozen, strict=True):
+            standard.calibrate(features, mask)
         for generator in (self.generator, self.average):
             generator.dim.assign(np.quantile(levels, _DIM_SHARE))
         if self.prior is not None:
@@ -159,8 +170,20 @@ class TextureGan(Gan):
     def _steered(self, batch: Batch, latent: tf.Tensor) -> tf.Tensor:
         return latent if self.prior is None else self.prior(latent, batch["mask"])
 
-    def _jittered(self, pictures: tf.Tensor) -> tf.Tensor:
-        return self.jittered(pictures, self.settings.jitter)
+    def _jittered(self, pictures: tf.Tensor, kernel: str = "keyscubic") -> tf.Tensor:
+        """Moved and zoomed anew at each step, so that no pattern can suit the frozen strides."""
+        if not self.settings.jitter:
+            return pictures
+        size, dice = pictures.shape[1], tf.random.stateless_uniform([4], self.step_seed(), -1, 1)
+        zoom = tf.exp(_JITTER_ZOOM * dice[:2])
+        return tf.raw_ops.ScaleAndTranslate(
+            images=pictures,
+            size=[size, size],
+            scale=zoom,
+            translation=size / 2 * (1 - zoom) + self.settings.jitter * dice[2:],
+            kernel_type=kernel,
+            antialias=False,
+        )
 
     def _inputs(self, backdrop: tf.Tensor, pixels: tf.Tensor, mask: tf.Tensor) -> tuple[Any, ...]:
         """What the discriminator and the encoder are given of an object."""
