@@ -8,9 +8,11 @@ from tf_stamps.training.optimizers import FusedAdam, Muon
 
 def step_of(optimizer, gradients):
     variable = keras.Variable(np.zeros_like(gradients[0]))
+    optimizer.build([variable])
+    apply = tf.function(lambda gradient: optimizer.apply([gradient], [variable]), autograph=False)
     for gradient in gradients:
         before = variable.numpy()
-        optimizer.apply([tf.constant(gradient)], [variable])
+        apply(gradient)
     return before - variable.numpy()
 
 

@@ -68,8 +68,7 @@ def train(options: Namespace) -> int:
         if "scene" in stages and config.partgan.is_guided:
             from tf_stamps.training.guides import with_guides
 
-            say("Finding the objects in their boxes, which takes a quarter of a second a photo.")
-            training = validation = with_guides(training, config.partgan, weights)
+            training = validation = with_guides(training, config.partgan, weights, say)
         for run in runs:
             starts_from = options.init if run in own_runs and not run.has_checkpoint else None
             how = Options(

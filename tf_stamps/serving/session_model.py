@@ -2,11 +2,12 @@
 
 import functools
 from pathlib import Path
-from typing import Generic, Self
+from typing import Any, Generic, Self
 
 import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
+from tensorflow.core.protobuf.config_pb2 import CallableOptions
 
 from tf_stamps import contract, model_store
 from tf_stamps.contract import Kind, Tensors
@@ -19,6 +20,7 @@ class SessionModel(Generic[Kind]):
     def __init__(self, folder: Path, kind: type[Kind]) -> None:
         self._folder, self._kind = folder, kind
         self._parts: SessionModel[PartsDescription] | None = None
+        self._callables: dict[str, Any] = {}
         self.location, self.version = str(folder), int(folder.name)
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         try:
@@ -36,12 +38,21 @@ class SessionModel(Generic[Kind]):
         return self._kind.parse(reply[contract.DESCRIPTION][0], self.location)
 
     def predict(self, signature: str, inputs: Tensors) -> Tensors:
+        """The inputs must have the signature's shapes, which nothing here checks."""
         definition = self.signatures[signature]
-        outputs: dict[str, np.ndarray] = self._session.run(
-            {name: tensor.name for name, tensor in definition.outputs.items()},
-            {tensor.name: inputs[name] for name, tensor in definition.inputs.items()},
+        if signature not in self._callables:
+            # `Session.run` would spend a tenth of a stamp on checking and looking up its arguments.
+            options = CallableOptions(
+                feed=[tensor.name for _, tensor in sorted(definition.inputs.items())],
+                fetch=[tensor.name for _, tensor in sorted(definition.outputs.items())],
+            )
+            self._callables[signature] = self._session._make_callable_from_options(options)
+        arguments = (
+            np.asarray(inputs[name], tf.as_dtype(tensor.dtype).as_numpy_dtype)
+            for name, tensor in sorted(definition.inputs.items())
         )
-        return outputs
+        outputs = self._callables[signature](*arguments)
+        return dict(zip(sorted(definition.outputs), outputs, strict=True))
 
     def parts(self) -> "SessionModel[PartsDescription]":
         """From the same folder: a user's own horse does not have the bundled horse's parts."""

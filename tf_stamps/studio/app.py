@@ -59,12 +59,12 @@ def create_app(stampers: Mapping[str, Stamper]) -> FastAPI:
         scene = Scene.parse(body, "The file") if is_scene else None
         photo = scene.open_photo() if scene else photos.open_photo(io.BytesIO(body))
         used = scene.models if scene else {}
-        changed = [name for name, model in used.items() if not model.matches(stamper_for(name))]
+        changed = {name: model.version for name, model in used.items() if not model.matches(stamper_for(name))}
         return _json(
             key=workspace.add(photo),
             size=photo.size,
             objects=scene.objects if scene else [],
-            changed_classes=changed,
+            other_versions=changed,
         )
 
     @app.post("/api/photos/{key}/preview")

@@ -32,7 +32,7 @@ _LEAST_REACH = 0.75  # of the box's sides: an outline that is smaller has lost p
 _KINDS = 12  # principal components by which objects are grouped into shapes
 
 
-def with_guides(examples: Examples, config: PartGanConfig, weights: Mapping[str, Path]) -> Examples:
+def with_guides(examples: Examples, config: PartGanConfig, weights: Mapping[str, Path], say: Callable[[str], None] = print) -> Examples:
     """The examples whose outline fills their box, each with its guide."""
     stored = examples.record_type["photo"].shape[0]
     dtype = np.dtype(
@@ -45,6 +45,7 @@ def with_guides(examples: Examples, config: PartGanConfig, weights: Mapping[str,
     )
 
     def make(_: Counter[str]) -> Iterator[tuple[Entry, np.ndarray]]:
+        say("Finding the objects in their boxes, which takes a quarter of a second a photo.")
         return _guided(examples, config, _describer(config, stored // _CELL, weights), dtype)
 
     codes = config.background_codes, config.shape_codes, config.textures_per_shape

@@ -65,7 +65,7 @@ def orthogonalised(matrix: tf.Tensor, precision: str) -> tf.Tensor:
     first, third, fifth = _QUINTIC
     for _ in range(_ITERATIONS):
         gram = tf.matmul(x, x, transpose_a=True)
-        x @= first * tf.eye(len(gram), dtype=precision) + third * gram + fifth * (gram @ gram)
+        x @= first * tf.eye(x.shape[1], dtype=precision) + third * gram + fifth * (gram @ gram)
     return tf.cast(x, tf.float32)
 
 

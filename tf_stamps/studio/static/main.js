@@ -62,8 +62,10 @@ async function open(file, work) {
   $("#stage").style.setProperty("--aspect", opened.size[0] / opened.size[1]);
   history.begin(file, opened.size, work ?? { objects: opened.objects.map(history.withId) });
   clearPaint();
-  if (opened.changed_classes.length && !work) {
-    notify(`This scene was made with another model of: ${opened.changed_classes.join(", ")}.`);
+  const others = Object.entries(opened.other_versions).map(([name, version]) => `${name} version ${version}`);
+  if (others.length && !work) {
+    const advice = "To keep its objects, start the studio with that --model-version.";
+    notify(`This scene was made with another model: ${others.join(", ")}. ${advice}`, true);
   }
 }
 
