@@ -1,4 +1,4 @@
-"""What earlier releases wrote still opens. The bundled stamp models are exports of format 1."""
+"""What earlier releases wrote still opens."""
 
 import shutil
 from pathlib import Path
@@ -7,7 +7,9 @@ import numpy as np
 from PIL import Image
 
 from tests.support import cli
+from tf_stamps import Stamper
 from tf_stamps.runs import Run
+from tf_stamps.training.fine_tuning import initial_weights
 
 STORED = Path(__file__).with_name("stored")
 
@@ -23,6 +25,13 @@ def test_a_run_folder_of_format_1_resumes_and_exports():
     assert run.read_record().config.texture.optimizer.kind == "adam"  # as it began
     for name, value in run.load("generator/").items():
         np.testing.assert_allclose(value, before[name], atol=1e-3)
+
+
+def test_an_export_with_variables_stamps_and_starts_a_new_run(photo):
+    shutil.unpack_archive(STORED / "export-1.zip")
+    with Stamper.load("blob") as stamper:
+        assert stamper.stamp(photo, (40, 60, 240, 200)).mask.getbbox() == (40, 60, 240, 200)
+    assert initial_weights("models/blob", "texture")["generator/out/kernel"].any()
 
 
 def test_a_scene_of_format_1_renders_as_it_did():
