@@ -19,6 +19,7 @@ def test_energy_distance_matches_a_value_worked_out_by_hand():
 def test_a_collapse_does_not_replace_the_best_weights_even_after_a_restart():
     error = tf.Variable(0.0)
     gan = SimpleNamespace(
+        selection_margin=0,
         settings=SimpleNamespace(batch_size=4),
         descriptors=lambda batch: (batch + error, batch),
         snapshot=lambda: {"average/error": error.numpy(), "discriminator/kernel": 0},
@@ -35,9 +36,9 @@ def test_a_collapse_does_not_replace_the_best_weights_even_after_a_restart():
     assert stored.keys() == {"best/average/error", "best/lowest", "best/step"}
 
 
-def test_a_resumed_run_exports_its_best_weights_and_not_its_latest(trained, monkeypatch, tmp_path):
-    scores = iter([1.0, 5.0])
-    monkeypatch.setattr(selection, "INTERVAL", 2)
+def test_a_mask_run_exports_its_last_sound_weights(trained, monkeypatch, tmp_path):
+    scores = iter([0.019, 0.058, 0.4])  # blobs, then horses, then a collapse
+    monkeypatch.setattr(selection, "INTERVAL", 1)
     monkeypatch.setattr(selection, "energy_distance", lambda *_: next(scores))
     run, weights = Run(tmp_path / "runs", "a", "mask"), []
     for steps in (2, 3):

@@ -37,6 +37,7 @@ class Gan(keras.Model):
     """
 
     discriminator: Any
+    selection_margin = 0.0  # by which the distance between `descriptors` may rise in a sound run
 
     def __init__(self, config: Config, stage: Stage) -> None:
         super().__init__(name=f"{stage}_gan", autocast=False)

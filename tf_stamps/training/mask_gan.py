@@ -22,6 +22,8 @@ _COARSE = 16
 
 class MaskGan(Gan):
     settings: MaskConfig
+    # Early, shapeless blobs match coarse outlines better than shapes with fine legs do.
+    selection_margin = 0.06
 
     def __init__(self, config: Config, **options: Any) -> None:
         super().__init__(config, "mask")

@@ -42,7 +42,7 @@ class Selector:
         generated, real = map(np.concatenate, zip(*map(self._describe, self._slice), strict=True))
         score = energy_distance(generated, real)
         lowest = min(score, float(self.state.get(f"{BEST}lowest", np.inf)))
-        if score <= _TOLERANCE * lowest:
+        if score <= _TOLERANCE * lowest + self._gan.selection_margin:
             weights = self._gan.snapshot().items()
             self.state = {BEST + name: v for name, v in weights if name.startswith(_EXPORTED)}
             self.state |= {f"{BEST}lowest": np.array(lowest), f"{BEST}step": np.array(step)}
