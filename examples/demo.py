@@ -8,12 +8,12 @@ from tf_stamps import Stamper, StampError, model_store, photos
 # Class, centre as shares of the photo, width as a share of its shorter side, aspect, and seeds.
 OBJECTS = [
     ("horse", (0.56, 0.765), 0.17, 1.22, 18, 18),
-    ("horse", (0.4, 0.79), 0.24, 1.22, 10, 10),
-    ("horse", (0.17, 0.81), 0.32, 1.22, 8, 8),
-    ("horse", (0.78, 0.84), 0.28, 1.22, 24, 24),
-    ("butterfly", (0.2, 0.27), 0.17, 1.44, 32, 32),
-    ("butterfly", (0.48, 0.42), 0.12, 1.44, 24, 24),
-    ("butterfly", (0.8, 0.17), 0.15, 1.44, 39, 39),
+    ("horse", (0.4, 0.79), 0.24, 1.22, 12, 12),
+    ("horse", (0.17, 0.81), 0.32, 1.22, 39, 39),
+    ("horse", (0.78, 0.84), 0.28, 1.22, 23, 23),
+    ("butterfly", (0.2, 0.27), 0.17, 1.44, 12, 12),
+    ("butterfly", (0.48, 0.42), 0.12, 1.44, 8, 8),
+    ("butterfly", (0.8, 0.17), 0.15, 1.44, 3, 3),
 ]
 
 

@@ -35,7 +35,7 @@ REAL_SERVER = shutil.which("tensorflow_model_server")
 
 
 def publish(models, version, source="horse"):
-    shutil.copytree(model_store.BUNDLED / source / "1", models / "draft")
+    shutil.copytree(model_store.find_export(source, model_store.BUNDLED), models / "draft")
     (models / "my horse").mkdir(exist_ok=True)
     (models / "draft").rename(models / "my horse" / str(version))
 
@@ -210,7 +210,7 @@ def test_tls_trusts_only_the_given_certificate(monkeypatch, photo):
     monkeypatch.setattr(client, "_RETRY_PAUSES", ())
     with serving([model_store.BUNDLED]) as address:
         with Stamper.connect(address, "horse", tls="cert") as remote:
-            assert remote.stamp(photo, BOX).version == 1
+            assert remote.stamp(photo, BOX).version == 2
         for tls in (True, False):
             with pytest.raises(StampError, match="unavailable"):
                 Stamper.connect(address, "horse", tls=tls)
@@ -222,7 +222,7 @@ def test_serve_command_offers_the_bundled_models_on_loopback(capsys, photo):
         address = next(line for line in server.stdout if "Serving on" in line).split()[-1]
         assert address.startswith("127.0.0.1:")
         assert not cli(*stamp, "--server", address)
-        assert "version 1" in capsys.readouterr().err
+        assert "version 2" in capsys.readouterr().err
         server.terminate()
         assert server.wait(30) == 0
     assert f"{address} is unavailable" in error_of(capsys, *stamp, "--server", address)
