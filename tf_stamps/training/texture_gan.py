@@ -1,5 +1,6 @@
 """Section 3.2: learning to paint a class into real masks."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -128,6 +129,11 @@ class TextureGan(Gan):
             level = compact_texture.brightness(compact_texture.scene_light(batch))
             return self._summary(batch, batch["photo"]), LatentPrior.outline(batch["mask"]), level
 
+        @tf.function
+        def features_of(batch: Batch) -> list[tf.Tensor]:
+            _, mask, frozen = self._inputs(self.backdrop(batch), batch["photo"], batch["mask"])
+            return [mask, *frozen]
+
         if not self.is_compact:
             return
         count = np.clip(2 * examples, _FEWEST_TO_CALIBRATE, ANCHORS) // self.settings.batch_size + 1
@@ -135,8 +141,9 @@ class TextureGan(Gan):
             np.concatenate, zip(*map(summarise, dataset.take(count)), strict=True)
         )
         self.encoder.calibrate(summaries)
-        batch = next(iter(dataset.rebatch(2 * _FEWEST_TO_CALIBRATE)))
-        _, mask, frozen = self._inputs(self.backdrop(batch), batch["photo"], batch["mask"])
+        # In batches of the usual size, since one large one would hold a gigabyte more.
+        few = dataset.take(math.ceil(2 * _FEWEST_TO_CALIBRATE / self.settings.batch_size))
+        mask, *frozen = (tf.concat(x, 0) for x in zip(*map(features_of, few), strict=True))
         for standard, features in zip(self.discriminator.standards, frozen, strict=True):
             standard.calibrate(features, mask)
         for generator in (self.generator, self.average):
