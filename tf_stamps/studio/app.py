@@ -59,7 +59,11 @@ def create_app(stampers: Mapping[str, Stamper]) -> FastAPI:
         scene = Scene.parse(body, "The file") if is_scene else None
         photo = scene.open_photo() if scene else photos.open_photo(io.BytesIO(body))
         used = scene.models if scene else {}
-        changed = {name: model.version for name, model in used.items() if not model.matches(stamper_for(name))}
+        changed = {
+            name: model.version
+            for name, model in used.items()
+            if not model.matches(stamper_for(name))
+        }
         return _json(
             key=workspace.add(photo),
             size=photo.size,

@@ -32,7 +32,12 @@ _LEAST_REACH = 0.75  # of the box's sides: an outline that is smaller has lost p
 _KINDS = 12  # principal components by which objects are grouped into shapes
 
 
-def with_guides(examples: Examples, config: PartGanConfig, weights: Mapping[str, Path], say: Callable[[str], None] = lambda _: None) -> Examples:
+def with_guides(
+    examples: Examples,
+    config: PartGanConfig,
+    weights: Mapping[str, Path],
+    say: Callable[[str], None] = lambda _: None,
+) -> Examples:
     """The examples whose outline fills their box, each with its guide."""
     stored = examples.record_type["photo"].shape[0]
     dtype = np.dtype(
