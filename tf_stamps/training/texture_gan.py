@@ -59,11 +59,8 @@ class TextureGan(Gan):
         self.prepare([self.encoder], discriminator, **options)
 
     def losses_of(self, batch: Batch) -> Losses:
-        mask, encoded, share = (
-            self._jittered(batch["mask"], "triangle"),
-            batch["encoded"],
-            self.encoded_share,
-        )
+        mask = self._jittered(batch["mask"], "triangle")
+        encoded, share = batch["encoded"], self.encoded_share
         # The paper's losses cover the whole photo; the compact ones only the object.
         region = mask if self.is_compact else None
         backdrop = self.backdrop(batch)
