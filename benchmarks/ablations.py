@@ -24,7 +24,8 @@ SWITCHES = {
         "no noise": "noise = false",
         "no feature matching": "weights.feature_matching = 0",
         "no VGG": "weights.perceptual = 0",
-        "no bicycle": 'latents = "sampled"\nweights.latent_reconstruction = 0',
+        "no bicycle": 'latents = "sampled"',
+        "no close-ups": "close_up = 1",
     },
 }
 

@@ -15,6 +15,7 @@ from tf_stamps.data.turning import turned
 from tf_stamps.geometry import Box
 from tf_stamps.training.devices import computing_in
 from tf_stamps.training.texture_gan import SCENE
+from tf_stamps.training.viewpoints import Viewpoint
 
 CONFIG = load_config(TINY)
 
@@ -154,6 +155,24 @@ def test_a_turned_object_keeps_its_mask_and_fills_its_window(uniform):
     assert np.abs(photo - mask.astype(int)).mean() < 1
     box = Box.around(mask[..., 0] >= 128)
     assert max(box.size) == pytest.approx(128 / 1.15, rel=0.05) and box == box.clipped((127, 127))
+
+
+@given(st.integers(0, 2**31 - 1), st.floats(1, Config().texture.close_up))
+def test_a_viewpoint_enlarges_within_its_limit_and_keeps_the_middle_in_view(step, close_up):
+    ramp = tf.range(64.0) - 31.5
+    places = tf.stack(tf.meshgrid(ramp, ramp), -1)[None]
+    seen = Viewpoint.drawn(tf.constant([step, 0]), 64, 2, close_up).show(places)[0].numpy()
+    zoom = 8 / (seen[36, 36] - seen[28, 28])
+    assert np.all((zoom > 0.94) & (zoom < 1.06 * close_up))
+    assert np.all(seen[2, 2] < 0) and np.all(seen[-3, -3] > 0)
+
+
+def test_the_encoder_reads_the_whole_object_while_the_judges_see_a_close_up(examples):
+    near = build("texture")
+    far = build("texture", overridden(CONFIG, {"texture": {"close_up": 1}}, "test"))
+    far.set_weights(near.get_weights())
+    first, second = (gan.losses_of(first_batch(examples, "texture")).logs for gan in (near, far))
+    assert first["loss/kl"] == second["loss/kl"] and first["score/real"] != second["score/real"]
 
 
 def test_paired_examples_show_one_photo_in_both_roles(examples):

@@ -71,7 +71,7 @@ class TextureWeights:
     """Eq. 9, and the losses of the detail stage."""
 
     adversarial: Weight = 1
-    latent_reconstruction: Weight = 0.5
+    latent_reconstruction: Weight = 0  # the discriminator is told the latent, which does its job
     kl: Weight = 0.02
     feature_matching: Weight = 3
     perceptual: Weight = 0.5
@@ -109,7 +109,9 @@ class TextureConfig:
     detail_width: Pixels = 24  # of the stage that doubles the size; compact networks only
     feature_weights: Literal["pretrained", "random"] = "pretrained"
     turn: Fraction = 0.3  # the most, in radians, that an object is turned in its window
-    jitter: Pixels = 4  # how far pictures are moved, and slightly zoomed, before they are judged
+    jitter: Pixels = 4  # how far pictures are moved, and slightly stretched, before they are judged
+    # The most that they are enlarged; compact networks only.
+    close_up: Annotated[float, msgspec.Meta(ge=1, le=4)] = 2.2
     matching_size: Pixels = 4  # cells that Eq. 5 averages features over; 0 for none
     perceptual_size: Count = 32
     reconstruction_size: Count = 16  # low, so that L1 sets the colours and does not blur

@@ -21,10 +21,12 @@ from tf_stamps.networks.latent_prior import ANCHORS, LatentPrior, build_prior
 from tf_stamps.networks.layers import composite, resized
 from tf_stamps.networks.pretrained import Vgg16, frozen_resnet, load_pretrained
 from tf_stamps.training.gan import Gan, Losses, only_for, role_mean
+from tf_stamps.training.viewpoints import Viewpoint
+
+View = tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]  # the picture, its mask, its frozen features
 
 SCENE = ("background", "visible", "mask")
 _FEWEST_TO_CALIBRATE = 32
-_JITTER_ZOOM = 0.1
 _DIM_SHARE = 0.25  # of the training scenes
 
 
@@ -59,23 +61,22 @@ class TextureGan(Gan):
         self.prepare([self.encoder], discriminator, **options)
 
     def losses_of(self, batch: Batch) -> Losses:
-        mask = self._jittered(batch["mask"], "triangle")
-        encoded, share = batch["encoded"], self.encoded_share
+        encoded, share, backdrop = batch["encoded"], self.encoded_share, self.backdrop(batch)
+        real_whole, real_view = self._views(backdrop, batch["photo"], batch["mask"])
+        real, mask, _ = real_view
         # The paper's losses cover the whole photo; the compact ones only the object.
         region = mask if self.is_compact else None
-        backdrop = self.backdrop(batch)
-        real_inputs = self._inputs(backdrop, self._jittered(batch["photo"]), mask)
-        mean, log_variance = self.encoder(*real_inputs)
+        mean, log_variance = self.encoder(*real_whole)
         from_encoder = mean + tf.exp(log_variance / 2) * batch["latent"]
         drawn = tf.stop_gradient(self._steered(batch, batch["latent"]))
         latent = tf.where(encoded[:, None] > 0, from_encoder, drawn)
         painted = self.generator(_scene(batch), latent, batch["seed"], training=True)
-        fake_inputs = self._inputs(backdrop, self._jittered(painted), mask)
-        real, fake = real_inputs[0], fake_inputs[0]
+        fake_whole, fake_view = self._views(backdrop, painted, batch["mask"])
+        fake = fake_view[0]
         # Without an encoded half, a real object has no latent to be judged by.
         kinds = [tf.stop_gradient(z) * float(share > 0) for z in (from_encoder, latent)]
-        real_logits, real_features = self.discriminator(*real_inputs, kinds[0])
-        fake_logits, fake_features = self.discriminator(*fake_inputs, kinds[1])
+        real_logits, real_features = self.discriminator(*real_view, kinds[0])
+        fake_logits, fake_features = self.discriminator(*fake_view, kinds[1])
 
         small_fake, small_real = (
             resized(x, self.settings.reconstruction_size) for x in (fake, real)
@@ -90,10 +91,11 @@ class TextureGan(Gan):
         }
         terms = {name: role_mean(term, encoded, share) for name, term in when_encoded.items()}
         terms["adversarial"] = tf.reduce_mean(adversarial.generator_hinge(fake_logits, region))
+        # Left unused, the frozen network's pass over the whole painted object is pruned.
+        recovers = self.settings.weights.latent_reconstruction > 0
+        recovered = self._recover_latent(fake_whole) if recovers else drawn
         terms["latent_reconstruction"] = role_mean(
-            latent_reconstruction(drawn, self._recover_latent(fake_inputs)),
-            1 - encoded,
-            1 - share,
+            latent_reconstruction(drawn, recovered), 1 - encoded, 1 - share
         )
 
         hinge = tf.reduce_mean(adversarial.discriminator_hinge(real_logits, fake_logits, region))
@@ -128,7 +130,7 @@ class TextureGan(Gan):
 
         @tf.function
         def features_of(batch: Batch) -> list[tf.Tensor]:
-            _, mask, frozen = self._inputs(self.backdrop(batch), batch["photo"], batch["mask"])
+            _, mask, frozen = self._view(self.backdrop(batch), batch["photo"], batch["mask"])
             return [mask, *frozen]
 
         if not self.is_compact:
@@ -165,7 +167,7 @@ class TextureGan(Gan):
         """The object's mean frozen features or, for the paper's networks, its coarse colours."""
         if not self.is_compact:
             return layers.flatten(resized(pixels * batch["mask"], 4))
-        return self.encoder.summarise(*self._inputs(self.backdrop(batch), pixels, batch["mask"]))
+        return self.encoder.summarise(*self._view(self.backdrop(batch), pixels, batch["mask"]))
 
     def _sampled(self, batch: Batch, latent: tf.Tensor) -> tf.Tensor:
         """What the averaged generator would paint for a user."""
@@ -174,31 +176,25 @@ class TextureGan(Gan):
     def _steered(self, batch: Batch, latent: tf.Tensor) -> tf.Tensor:
         return latent if self.prior is None else self.prior(latent, batch["mask"])
 
-    def _jittered(self, pictures: tf.Tensor, kernel: str = "keyscubic") -> tf.Tensor:
-        """Moved and zoomed anew at each step, so that no pattern can suit the frozen strides."""
-        if not self.settings.jitter:
-            return pictures
-        size, dice = pictures.shape[1], tf.random.stateless_uniform([4], self.step_seed(), -1, 1)
-        zoom = tf.exp(_JITTER_ZOOM * dice[:2])
-        return tf.raw_ops.ScaleAndTranslate(
-            images=pictures,
-            size=[size, size],
-            scale=zoom,
-            translation=size / 2 * (1 - zoom) + self.settings.jitter * dice[2:],
-            kernel_type=kernel,
-            antialias=False,
-        )
+    def _views(self, backdrop: tf.Tensor, pixels: tf.Tensor, mask: tf.Tensor) -> tuple[View, View]:
+        """The whole object for the encoder, and the same from this step's viewpoint, to judge."""
+        whole, settings = self._view(backdrop, pixels, mask), self.settings
+        close_up = settings.close_up if self.is_compact else 1
+        if close_up == 1 and not settings.jitter:
+            return whole, whole
+        seen = Viewpoint.drawn(self.step_seed(), mask.shape[1], settings.jitter, close_up)
+        return whole, self._view(backdrop, seen.show(pixels), seen.show(mask, "triangle"))
 
-    def _inputs(self, backdrop: tf.Tensor, pixels: tf.Tensor, mask: tf.Tensor) -> tuple[Any, ...]:
+    def _view(self, backdrop: tf.Tensor, pixels: tf.Tensor, mask: tf.Tensor) -> View:
         """What the discriminator and the encoder are given of an object."""
-        view = composite(backdrop, pixels, mask)
-        return view, mask, [] if self.resnet is None else self.resnet(view)
+        picture = composite(backdrop, pixels, mask)
+        return picture, mask, [] if self.resnet is None else self.resnet(picture)
 
-    def _recover_latent(self, inputs: tuple[Any, ...]) -> tf.Tensor:
+    def _recover_latent(self, view: View) -> tf.Tensor:
         """Eq. 6 trains the generator through the encoder, and must not train the encoder."""
         fixed = [tf.stop_gradient(variable) for variable in self.encoder.trainable_variables]
         others = [tf.convert_to_tensor(v) for v in self.encoder.non_trainable_variables]
-        (mean, _), _ = self.encoder.stateless_call(fixed, others, *inputs)
+        (mean, _), _ = self.encoder.stateless_call(fixed, others, *view)
         return mean
 
     def _perceptual(self, encoded: tf.Tensor, *pictures: tf.Tensor) -> tf.Tensor:
