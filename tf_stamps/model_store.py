@@ -1,6 +1,9 @@
 """Where exports live: `<models>/<class>/<version>/`, the layout that TF Serving reads."""
 
-from collections.abc import Sequence
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from tf_stamps.contract import Described, Description
@@ -17,6 +20,27 @@ _SUFFIXES = (PartGanDescription.SUFFIX, PartsDescription.SUFFIX)
 def versions(class_folder: Path) -> list[int]:
     names = (path.parent.name for path in class_folder.glob("*/saved_model.pb"))
     return sorted(int(name) for name in names if name.isdecimal() and name == str(int(name)))
+
+
+def _packed(class_folder: Path) -> dict[int, Path]:
+    """Bundled versions that are too old to be served, and are kept small for users' scenes."""
+    archives = class_folder.glob("*.tar.xz") if class_folder.parent.samefile(BUNDLED) else []
+    return {version_of(archive): archive for archive in archives}
+
+
+def version_of(export: Path) -> int:
+    return int(export.name.partition(".")[0])
+
+
+@contextmanager
+def unpacked(export: Path) -> Iterator[Path]:
+    """The folder of what `find_export` gave."""
+    if export.is_dir():
+        yield export
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.unpack_archive(export, folder, filter="data")
+        yield Path(folder)
 
 
 def next_version(class_folder: Path) -> int:
@@ -65,9 +89,10 @@ def find_export(
     for root in roots:
         folder = root / model_name(class_name, kind)
         if available := versions(folder):
-            if version not in (None, *available):
-                raise StampError(f"{folder} has no version {version}, only {available}.")
-            return folder / str(available[-1] if version is None else version)
+            exports = _packed(folder) | {number: folder / str(number) for number in available}
+            if version not in (None, *exports):
+                raise StampError(f"{folder} has no version {version}, only {sorted(exports)}.")
+            return exports[available[-1] if version is None else version]
     where = "./models or the bundled models" if models is None else str(models)
     known, advice = exported_classes(roots, kind), f"Add it with `{kind.COMMAND}`."
     raise unknown_class(class_name, known, where, advice, kind.NOUN)

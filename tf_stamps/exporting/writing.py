@@ -19,6 +19,7 @@ from tf_stamps.training.devices import computing_in
 
 # Input specs, and a function to outputs by name: a dict, or a contract's tuple.
 Endpoint = tuple[Any, Callable[[Any], Any]]
+Constants = list[tuple[keras.Variable, Callable[[], tf.Tensor]]]
 
 _MOST_FROZEN = 20_000_000  # weights; a graph with more constants takes too long to load
 
@@ -79,11 +80,10 @@ def write_version(
     return target
 
 
-def _stored(networks: Mapping[str, keras.Layer]) -> tuple[tf.Module, list[Any]]:
+def _stored(networks: Mapping[str, keras.Layer]) -> tuple[tf.Module, Constants]:
     """The weights by their checkpoint names, for `--init`, and the constant that replaces each.
 
-    A server works out all that depends on constants alone once, as it loads them. Kernels are
-    stored as float16, in half the space.
+    A server works out all that depends on constants alone once, as it loads them.
     """
     module = tf.Module()
     named = {role: named_variables(network) for role, network in networks.items()}
@@ -91,16 +91,28 @@ def _stored(networks: Mapping[str, keras.Layer]) -> tuple[tf.Module, list[Any]]:
     if sum(math.prod(weight.shape) for weight in weights) > _MOST_FROZEN:
         module.networks = tf.nest.pack_sequence_as(named, [weight.value for weight in weights])
         return module, []
-    values = [tf.cast(w, tf.float16 if w.name == "kernel" else tf.float32) for w in weights]
-    module.networks = tf.function(lambda: tf.nest.pack_sequence_as(named, values), [])
+    values = [constant_of(weight) for weight in weights]
+    module.networks = tf.function(
+        lambda: tf.nest.pack_sequence_as(named, [value() for value in values]), []
+    )
     return module, list(zip(weights, values, strict=True))
 
 
-def _traced(specs: Any, compute: Callable[[Any], Any], constants: list[Any]) -> Any:
+def constant_of(weight: keras.Variable) -> Callable[[], tf.Tensor]:
+    """A kernel is stored as bytes, with a scale for each output, in a quarter of the space."""
+    value = tf.convert_to_tensor(weight)
+    if weight.name != "kernel":
+        return lambda: value
+    scale = tf.reduce_max(tf.abs(value), axis=list(range(value.ndim - 1))) / 127
+    levels = tf.cast(tf.round(tf.math.divide_no_nan(value, scale)), tf.int8)
+    return lambda: tf.cast(levels, tf.float32) * scale
+
+
+def _traced(specs: Any, compute: Callable[[Any], Any], constants: Constants) -> Any:
     """A function whose tensors have the contract's names."""
 
     def signature(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        with keras.StatelessScope([(w, tf.cast(value, tf.float32)) for w, value in constants]):
+        with keras.StatelessScope([(weight, value()) for weight, value in constants]):
             outputs = compute(specs._make(inputs))
         return outputs if isinstance(outputs, dict) else outputs._asdict()
 

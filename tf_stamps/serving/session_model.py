@@ -21,10 +21,11 @@ class SessionModel(Generic[Kind]):
         self._folder, self._kind = folder, kind
         self._parts: SessionModel[PartsDescription] | None = None
         self._callables: dict[str, Any] = {}
-        self.location, self.version = str(folder), int(folder.name)
+        self.location, self.version = str(folder), model_store.version_of(folder)
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         try:
-            graph = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))
+            with model_store.unpacked(folder) as files:
+                graph = tf.compat.v1.saved_model.load(self._session, ["serve"], str(files))
         except (OSError, RuntimeError, ValueError, IndexError, DecodeError, tf.errors.OpError) as e:
             cause = type(e).__name__
             raise StampError(f"Cannot load {folder} ({cause}). Export the class again.") from e

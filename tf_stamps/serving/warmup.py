@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 from tensorflow_serving.apis import prediction_log_pb2
@@ -24,8 +23,8 @@ def write(
             request = log.predict_log.request
             request.model_spec.name, request.model_spec.signature_name = model_name, signature
             for name, spec in specs.items():
-                ones = np.ones((1, *spec.shape[1:]), spec.dtype.as_numpy_dtype)
-                request.inputs[name].CopyFrom(tf.make_tensor_proto(ones))
+                ones = tf.make_tensor_proto(1, spec.dtype, (1, *spec.shape[1:]))  # stored once
+                request.inputs[name].CopyFrom(ones)
             writer.write(log.SerializeToString())
 
 
