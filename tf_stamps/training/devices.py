@@ -14,6 +14,7 @@ import tensorflow as tf
 from tf_stamps.errors import StampError
 
 _WORTHWHILE_SPEEDUP = 1.3
+_TIMED_SECONDS = 0.2  # long enough for one call to escape whatever else the machine is doing
 
 
 class Cluster:
@@ -73,8 +74,8 @@ def fastest_precision() -> str:
 
 def _conv_seconds(dtype: tf.DType) -> float:
     x, kernel = tf.ones((4, 32, 32, 64), dtype), tf.ones((3, 3, 64, 64), dtype)
-    times = []
-    for _ in range(5):
+    times: list[float] = []
+    while sum(times[1:]) < _TIMED_SECONDS:  # the first call also sets the operation up
         start = time.perf_counter()
         try:
             tf.nn.conv2d(x, kernel, 1, "SAME")
