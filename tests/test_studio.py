@@ -131,6 +131,8 @@ def test_a_whole_session_downloads_what_render_makes(page, models, photo, capsys
     content = json.loads(saved.read_text())
     content["models"]["horse"]["digest"] = "retrained"
     assert "--latest" in error_of(capsys, "render", write_json("other.json", content))
+    page.set_input_files("#file", "other.json")
+    expect(page.locator("#notice")).to_contain_text("made with another model: horse")
     assert "exists already" in error_of(capsys, "render", scene)
     assert "not a scene file" in error_of(capsys, "render", "trip.jpg", "-o", "x.png")
 
