@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tf_stamps.contract import Described, Description
 from tf_stamps.errors import StampError
+from tf_stamps.files import is_same
 from tf_stamps.names import class_of_folder, folder_name, unknown_class
 from tf_stamps.part_contract import PartGanDescription, PartsDescription
 
@@ -24,7 +25,7 @@ def versions(class_folder: Path) -> list[int]:
 
 def _packed(class_folder: Path) -> dict[int, Path]:
     """Bundled versions that are too old to be served, and are kept small for users' scenes."""
-    archives = class_folder.glob("*.tar.xz") if class_folder.parent.samefile(BUNDLED) else []
+    archives = class_folder.glob("*.tar.xz") if is_same(class_folder.parent, BUNDLED) else []
     return {version_of(archive): archive for archive in archives}
 
 
@@ -39,7 +40,7 @@ def unpacked(export: Path) -> Iterator[Path]:
         yield export
         return
     with tempfile.TemporaryDirectory() as folder:
-        shutil.unpack_archive(export, folder, filter="data")
+        shutil.unpack_archive(export, folder)
         yield Path(folder)
 
 
