@@ -160,11 +160,12 @@ def test_fine_tuning_starts_from_a_run_or_from_its_export(trained):
     average = run_of("mask", trained / "runs").load("average/")
     for source in (trained / "runs" / NAME, trained / "models" / NAME):
         weights = initial_weights(str(source), "mask")
-        for name, value in average.items():  # an export's kernels are rounded to float16
-            np.testing.assert_allclose(weights[f"generator/{name}"], value, rtol=1e-3, atol=1e-7)
+        for name, value in average.items():  # an export's kernels are rounded to 8 bits
+            rounding = np.abs(value).max() / 250
+            np.testing.assert_allclose(weights[f"generator/{name}"], value, 0, rounding)
     assert cli(*arguments(trained, "train-mask", "--init", source, "--steps", 1, "--seed", 5)) == 0
     tuned = run_of("mask").load("average/")
-    np.testing.assert_allclose(tuned["start/kernel"], average["start/kernel"], atol=1e-3)
+    np.testing.assert_allclose(tuned["start/kernel"], weights["average/start/kernel"], atol=1e-3)
 
 
 def test_the_learning_rate_follows_either_kind_of_budget():
