@@ -14,7 +14,6 @@ from tf_stamps import Stamper, contract, model_store
 from tf_stamps.contract import Description, MaskInputs, TextureInputs
 from tf_stamps.exporting import graphs, writing
 from tf_stamps.exporting.stamp_export import load_networks
-from tf_stamps.exporting.writing import constant_of
 from tf_stamps.runs import Run
 from tf_stamps.serving import warmup
 from tf_stamps.serving.session_model import SessionModel
@@ -57,7 +56,7 @@ def test_a_session_matches_keras_and_ignores_batch_neighbours(trained, version, 
     used = [networks["mask"]] if stage == "mask" else [networks["texture"], networks["prior"]]
     assert np.array_equal(used[0].out.kernel, runs[stage].load()["average/out/kernel"])
     for kernel in (v for network in used for v in network.weights if v.name == "kernel"):
-        stored = constant_of(kernel)()
+        stored = writing.constant_of(kernel)()
         assert np.abs(stored - kernel.numpy()).max() <= np.abs(kernel.numpy()).max() / 250
         kernel.assign(stored)
     model, tolerance = SessionModel(version, Description), 1e-5 if stage == "mask" else 1

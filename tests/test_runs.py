@@ -161,7 +161,8 @@ def test_fine_tuning_starts_from_a_run_or_from_its_export(trained):
     for source in (trained / "runs" / NAME, trained / "models" / NAME):
         weights = initial_weights(str(source), "mask")
         for name, value in average.items():  # an export's kernels are rounded to 8 bits
-            rounding = np.abs(value).max() / 250
+            is_rounded = source.parent.name == "models" and name.endswith("kernel")
+            rounding = is_rounded * np.abs(value).max() / 250
             np.testing.assert_allclose(weights[f"generator/{name}"], value, 0, rounding)
     assert cli(*arguments(trained, "train-mask", "--init", source, "--steps", 1, "--seed", 5)) == 0
     tuned = run_of("mask").load("average/")
